@@ -7,14 +7,14 @@ from typing import Any, Literal, TypedDict, Unpack
 from edacore.config.load import Source, keyword_paths, load_config
 from edacore.config.plan import Plan, plan
 from edacore.errors import ConfigError, ObjectiveError
-from edacore.evaluation.evaluator import Evaluator
-from edacore.evaluation.objective import BuiltIn
+from edacore.execution.evaluator import Evaluator
 from edacore.kernels.threads import using_threads
-from edacore.loop.engine import Callback, Engine
-from edacore.loop.report import report
+from edacore.objectives.functions import BuiltIn
+from edacore.plugins.registry import Registry
 from edacore.problem.base import Direction
-from edacore.registry import Registry
-from edacore.result import Result
+from edacore.result.result import Result
+from edacore.run.engine import Callback, Engine
+from edacore.run.report import report
 from edacore.spaces.base import Space
 
 
@@ -117,7 +117,7 @@ def _evaluator(engine: Engine) -> Evaluator:
         objective = BuiltIn(problem.space, problem.evaluate, shape=problem.value_shape)
     assert objective is not None
     if (options.workers or 1) > 1 or options.timeout or options.executor is not None:
-        from edacore.evaluation.parallel import ParallelEvaluator
+        from edacore.execution.parallel import ParallelEvaluator
 
         return ParallelEvaluator(objective, engine)
     return Evaluator(objective, engine)

@@ -1,6 +1,6 @@
 """The core's own components, registered through the same hooks as any plugin's."""
 
-from edacore.hooks import hookimpl
+from edacore.plugins.hooks import hookimpl
 
 
 @hookimpl
@@ -18,14 +18,14 @@ def register_representations() -> dict[str, str]:
 
 @hookimpl
 def register_problems() -> dict[str, str]:
-    return {"custom": "edacore.problem.custom:Custom"}
+    return {"custom": "edacore.config.custom:Custom"}
 
 
 @hookimpl
 def register_strategies() -> dict[str, str]:
     return {
-        "single": "edacore.operators.strategies:Single",
-        "interleaved": "edacore.operators.strategies:Interleaved",
+        "single": "edacore.strategies.interleaved:Single",
+        "interleaved": "edacore.strategies.interleaved:Interleaved",
     }
 
 
@@ -34,13 +34,8 @@ def register_selections() -> dict[str, str]:
     return {
         "truncation": "edacore.operators.selection:Truncation",
         "tournament": "edacore.operators.selection:Tournament",
-        "nondominated": "edacore.operators.several:NondominatedSelection",
+        "nondominated": "edacore.operators.nondominated:NondominatedSelection",
     }
-
-
-@hookimpl
-def register_models() -> dict[str, str]:
-    return {"objective-clusters": "edacore.operators.clusters:ObjectiveClusters"}
 
 
 @hookimpl
@@ -54,6 +49,6 @@ def register_replacements() -> dict[str, str]:
         "full": "edacore.operators.replacement:Full",
         "elitist": "edacore.operators.replacement:Elitist",
         "restricted-tournament": "edacore.operators.niching:RestrictedTournament",
-        "nondominated": "edacore.operators.several:NondominatedReplacement",
-        "epsilon-archive": "edacore.operators.several:EpsilonArchive",
+        "nondominated": "edacore.operators.nondominated:NondominatedReplacement",
+        "epsilon-archive": "edacore.operators.nondominated:EpsilonArchive",
     }

@@ -15,10 +15,10 @@ from typing import Any
 
 import numpy as np
 
-from edacore.evaluation.program import Program
+from edacore.objectives.command import Program
+from edacore.plugins.registry import is_ours
 from edacore.problem.base import Problem
 from edacore.problem.terms import Sum
-from edacore.registry import is_ours
 
 _SCRIPT_BYTES = 2**20
 _ATOMS = (int, float, complex, str, bytes, np.generic, range, slice)

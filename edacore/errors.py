@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from edacore.result import Result
+    from edacore.result.result import Result
 
 # Beside a likely guess, a longer list of choices would bury it.
 _MOST_LISTED = 50

@@ -1,6 +1,7 @@
 """Writing that leaves either the old file or the new one, and JSON for any config."""
 
 import os
+import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,18 +13,20 @@ from edacore.errors import InputError
 
 
 @contextmanager
-def replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
+def replacing(path: str | os.PathLike[str], *, durable: bool = True) -> Iterator[IO[bytes]]:
+    """A file that takes the place of `path` once it is whole; if `durable`, once it is on disk."""
     if Path(path).exists() and not Path(path).is_file():  # a pipe or a device must stay one
         with Path(path).open("wb") as stream:
             yield stream
         return
     target = Path(path).resolve()
-    draft = target.with_name(f"{target.name}.{os.getpid()}.draft")
+    draft = target.with_name(f"{target.name}.{secrets.token_hex(4)}.draft")
     try:
         with draft.open("wb") as file:
             yield file
             file.flush()
-            os.fsync(file.fileno())
+            if durable:
+                os.fsync(file.fileno())
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)

@@ -6,7 +6,7 @@ from pathlib import Path
 import edacore as eda
 from edacore.cli.browsing import options
 from edacore.config.schema import Evaluation, Stop
-from edacore.hooks import HOOKS
+from edacore.plugins.hooks import HOOKS
 
 PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
 INTRODUCTION = """# Reference

@@ -9,7 +9,7 @@ import typer
 from typer import Argument, Option
 
 from edacore.errors import CheckpointError, EdaError, ObjectiveError
-from edacore.registry import default_registry
+from edacore.plugins.registry import default_registry
 
 app = typer.Typer(
     help="Optimise with estimation-of-distribution algorithms.",

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from edacore.components.base import as_config
+from edacore.components.capability import name_of
 from edacore.errors import InputError, unknown
 from edacore.files import json_bytes
-from edacore.hooks import HOOKS
-from edacore.registry import Registry, default_registry
+from edacore.plugins.hooks import HOOKS
+from edacore.plugins.registry import Registry, default_registry
 
 _BOUNDS = {"ge": ">=", "gt": ">", "le": "<=", "lt": "<"}
 
@@ -78,7 +79,7 @@ def _component(kind: str, name: str, registry: Registry) -> str:
     lines = [inspect.getdoc(target) or ""]
     for trait in ("spaces", "uses", "needs", "offers"):
         if values := getattr(target, trait, None):
-            lines.append(f"{trait}: {', '.join(values)}")
+            lines.append(f"{trait}: {', '.join(map(name_of, values))}")
     for key, default, bounds, text in options(target, registry):
         limits = f" [{bounds}]" if bounds else ""
         lines.append(f"  {key} = {default}{limits}  {text}".rstrip())

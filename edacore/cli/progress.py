@@ -7,7 +7,7 @@ from typing import Any
 
 from numba.core import event
 
-from edacore.loop.engine import Engine
+from edacore.run.engine import Engine
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]

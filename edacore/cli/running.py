@@ -14,8 +14,8 @@ from edacore.config.load import Source, load_config
 from edacore.config.plan import Plan, plan
 from edacore.errors import ConfigError, InputError, choices
 from edacore.files import check_outputs, json_bytes
-from edacore.registry import default_registry
-from edacore.result import Result
+from edacore.plugins.registry import default_registry
+from edacore.result.result import Result
 
 _INTERRUPTED = 130
 

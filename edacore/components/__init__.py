@@ -1,1 +1,1 @@
-"""The component base class and the contract of each kind."""
+"""What every component is made of: frozen options, a name and capabilities."""

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo, model_validator
 
-from edacore.config.messages import refuse_unknown_keys
+from edacore.components.capability import Need, offered_by
+from edacore.components.messages import refuse_unknown_keys
 from edacore.errors import choices
-from edacore.registry import Registry, default_registry
+from edacore.plugins.registry import Registry, default_registry
 
 if TYPE_CHECKING:
     from edacore.problem.base import Problem
@@ -37,6 +38,11 @@ class Options(BaseModel):
         return value
 
 
+class _DerivedOffers:
+    def __get__(self, _: object, owner: type[Component]) -> tuple[str, ...]:
+        return offered_by(*owner.offering_types())
+
+
 class Component(Options):
     """One interchangeable part of a run. A field typed as a kind, such as `Model`, takes a name.
 
@@ -44,7 +50,8 @@ class Component(Options):
         spaces: the families of space that it works on; None for all.
         objectives: whether it works with "one" objective, with "several", or with "any" number.
         uses: the keys of `[algorithm]` that it reads, each with its default, or None if required.
-        offers, needs: capabilities. Each need must be offered by the problem or another part.
+        needs: capabilities, each of which the problem or another part must offer.
+        offers: the names of its capabilities, derived from its type and from what it learns.
     """
 
     kind: ClassVar[str]
@@ -52,8 +59,8 @@ class Component(Options):
     spaces: ClassVar[tuple[str, ...] | None] = None
     objectives: ClassVar[str] = "any"
     uses: ClassVar[Mapping[str, Any]] = {}
-    offers: ClassVar[tuple[str, ...]] = ()
-    needs: ClassVar[tuple[str, ...]] = ()
+    needs: ClassVar[tuple[Need, ...]] = ()
+    offers: ClassVar[Any] = _DerivedOffers()
 
     @model_validator(mode="wrap")
     @classmethod
@@ -70,7 +77,12 @@ class Component(Options):
             raise ValueError(f'expected a name, or a table with a "name"; {names}')
         return registry.get(cls.kind, name).model_validate(options, context=info.context)
 
-    def needed(self) -> tuple[str, ...]:
+    @classmethod
+    def offering_types(cls) -> tuple[type, ...]:
+        """The classes from which `offers` is derived."""
+        return (cls,)
+
+    def needed(self) -> tuple[Need, ...]:
         """Its `needs`, and any that follow from its options."""
         return self.needs
 

@@ -5,12 +5,13 @@ from operator import index
 from pathlib import Path
 from typing import Any, Literal
 
-from edacore.components import kinds
 from edacore.components.base import Component, as_config
-from edacore.config.messages import at, refuse_unknown_keys
+from edacore.components.capability import name_of
+from edacore.components.messages import at, refuse_unknown_keys
+from edacore.contracts import kinds
 from edacore.errors import ConfigError, choices
+from edacore.plugins.registry import Registry, default_registry, describe_use
 from edacore.problem.base import Problem
-from edacore.registry import Registry, default_registry, describe_use
 
 KINDS: dict[str, type[Component]] = {
     "strategy": kinds.Strategy,
@@ -161,7 +162,7 @@ def _check_fit(algorithm: Algorithm, problem: Problem, registry: Registry) -> No
                     f'"{name}" does not work on {use}; '
                     f"{_fitting(key, algorithm, problem, registry)}"
                 )
-            needs = [need for part in component.parts() for need in part.needed()]
+            needs = [name_of(need) for part in component.parts() for need in part.needed()]
             for need in [need for need in needs if need not in offered]:
                 raise ConfigError(
                     f'"{name}" needs "{need}", which neither the problem nor another part offers; '
@@ -186,7 +187,8 @@ def _fitting(key: str, algorithm: Algorithm, problem: Problem, registry: Registr
     return choices(
         name
         for name, other in registry.working(key).items()
-        if _suits(other, problem) and (key not in vars(algorithm) or offered >= set(other.needs))
+        if _suits(other, problem)
+        and (key not in vars(algorithm) or offered >= {*map(name_of, other.needs)})
     )
 
 

@@ -4,10 +4,10 @@ from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
-from edacore.components.kinds import ProblemSpec
 from edacore.config.compose import KINDS, LISTS
 from edacore.config.schema import Config
-from edacore.registry import Registry
+from edacore.contracts.kinds import ProblemSpec
+from edacore.plugins.registry import Registry
 from edacore.spaces.base import Space
 
 

@@ -7,10 +7,10 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from edacore.config.messages import at
+from edacore.components.messages import at
 from edacore.config.schema import Config, Evaluation, Stop
 from edacore.errors import ConfigError, unknown
-from edacore.registry import Registry
+from edacore.plugins.registry import Registry
 
 Source = str | PathLike[str] | Mapping[str, Any] | Config
 

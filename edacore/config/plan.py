@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from edacore.components.base import as_config
+from edacore.components.messages import at
 from edacore.config.compose import Algorithm, compose
-from edacore.config.messages import at
 from edacore.config.schema import Config
 from edacore.errors import ConfigError, InputError
 from edacore.memory import require_memory
+from edacore.plugins.registry import Registry, default_registry
 from edacore.population import Genomes
 from edacore.problem.base import Problem
 from edacore.problem.terms import Sum
-from edacore.registry import Registry, default_registry
 from edacore.spaces.base import Space
 
 

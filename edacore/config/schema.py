@@ -13,7 +13,7 @@ from pydantic import (
 )
 
 from edacore.components.base import ConfigPath, Options
-from edacore.components.kinds import ProblemSpec
+from edacore.contracts.kinds import ProblemSpec
 
 
 def _not_a_flag(value: Any) -> Any:

@@ -5,13 +5,11 @@ from edacore.kernels.compiler import inline, jit
 from edacore.kernels.lanes import LANES, Couplings, Lanes, load_lanes
 from edacore.kernels.streams import below, random_bits, random_key, uniform
 from edacore.kernels.threads import parallel_for, single_blas_thread
-from edacore.kernels.travel import TravelRule, travel_cost
 
 __all__ = [
     "LANES",
     "Couplings",
     "Lanes",
-    "TravelRule",
     "Word",
     "below",
     "inline",
@@ -24,6 +22,5 @@ __all__ = [
     "random_bits",
     "random_key",
     "single_blas_thread",
-    "travel_cost",
     "uniform",
 ]

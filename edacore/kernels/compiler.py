@@ -1,17 +1,15 @@
 """The one way in which kernels are compiled and cached, and the time that this takes."""
 
-import hashlib
-import inspect
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, partial
-from pathlib import Path
+from functools import partial
 from typing import Any, TypeVar, overload
 
 import numba
 from numba.core import event
-from numba.core.caching import FunctionCache
+
+from edacore.kernels.cache import KernelCache
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -29,7 +27,7 @@ def jit(function: Any = None, /, **options: Any) -> Any:
         return partial(jit, **options)
     kernel = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
     with suppress(RuntimeError):  # numba found no writable folder
-        kernel._cache = _CalleeAwareCache(function)
+        kernel._cache = KernelCache(function)
     return kernel
 
 
@@ -41,35 +39,6 @@ def inline(function: F) -> F:
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
     helper: F = numba.njit(nogil=True, error_model="numpy", **options)(function)
     return helper
-
-
-class _CalleeAwareCache(FunctionCache):  # type: ignore[misc]
-    """numba watches a kernel's own file only, so it would run a stale copy of an edited callee."""
-
-    def _index_key(self, sig: Any, codegen: Any) -> Any:
-        files = {inspect.getfile(function) for function in _reachable(self._py_func)}
-        return super()._index_key(sig, codegen), tuple(sorted(map(_digest, files)))
-
-    def save_overload(self, sig: Any, data: Any) -> None:
-        with suppress(OSError):  # a full disk costs the cache, not the run
-            super().save_overload(sig, data)
-
-
-def _reachable(root: Any) -> list[Any]:
-    functions = [root]
-    for function in functions:
-        for name in function.__code__.co_names:
-            target = function.__globals__.get(name)
-            callee = getattr(target, "py_func", None) or getattr(target, "_defn", None)
-            if inspect.isfunction(callee) and callee not in functions:
-                functions.append(callee)
-    return functions
-
-
-@cache
-def _digest(file: str) -> str:
-    path = Path(file)
-    return hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else ""
 
 
 class _CompileTimer(event.Listener):  # type: ignore[misc]

@@ -1,1 +1,1 @@
-"""Selection, sampling, replacement and population strategies for any space."""
+"""Selection, sampling and replacement for any space."""

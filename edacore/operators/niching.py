@@ -3,10 +3,10 @@
 import numpy as np
 from pydantic import Field
 
-from edacore.components.kinds import Replacement
+from edacore.contracts.kinds import Replacement
 from edacore.kernels import inline, jit, pack_rows, popcount
-from edacore.loop.context import Context
 from edacore.population import Array, Costs, Population
+from edacore.run.context import Context
 from edacore.spaces.discrete import Binary
 
 

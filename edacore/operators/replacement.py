@@ -2,9 +2,9 @@
 
 from pydantic import Field
 
-from edacore.components.kinds import Replacement
-from edacore.loop.context import Context
+from edacore.contracts.kinds import Replacement
 from edacore.population import Population
+from edacore.run.context import Context
 
 
 class Full(Replacement):

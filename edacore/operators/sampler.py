@@ -2,16 +2,17 @@
 
 from typing import Any
 
-from edacore.components.kinds import Sampler
-from edacore.loop.context import Context
+from edacore.contracts.capabilities import ExactSampling
+from edacore.contracts.kinds import Sampler
 from edacore.population import Genomes, Population
+from edacore.run.context import Context
 
 
 class Ancestral(Sampler):
     """Draws each solution afresh along the model's own factorisation, parents first."""
 
     objectives = "any"
-    needs = ("exact-sampling",)
+    needs = (ExactSampling,)
 
     def sample(
         self, distribution: Any, count: int, population: Population, context: Context

@@ -5,9 +5,9 @@ import math
 import numpy as np
 from pydantic import Field
 
-from edacore.components.kinds import Selection
-from edacore.loop.context import Context
+from edacore.contracts.kinds import Selection
 from edacore.population import Population
+from edacore.run.context import Context
 
 
 class Truncation(Selection):

@@ -4,18 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast
 
 import numpy as np
 
+from edacore.components.capability import implements, offered_by
 from edacore.population import Array, Costs, Genomes
 
 if TYPE_CHECKING:
-    from edacore.evaluation.objective import Objective
+    from edacore.objectives.functions import Objective
     from edacore.problem.graph import Distances
     from edacore.problem.structure import Structure
     from edacore.spaces.base import Space
 
+T = TypeVar("T")
 Direction = Literal["minimize", "maximize"]
 
 
@@ -31,7 +33,9 @@ class Problem:
         optimum: a value that is proven unbeatable, and not read from a file. It ends a run.
         structure: the value as a sum of tables; offers "structure".
         distances: between variables; offers "distances". Those of `structure` by default.
-        data: other named arrays; each offers its name.
+        facts: typed objects that tell searches more, such as a tour's travel costs. Each offers
+            the capabilities of its type.
+        data: named arrays, which reports draw. Each offers its name.
         constrained: whether there are constraints of which `structure` knows nothing.
         noisy: whether values vary between evaluations. A run's `noisy` option sets it.
         noise: the standard deviation of Gaussian noise that the run adds to each value. The
@@ -61,6 +65,7 @@ class Problem:
     details: Callable[..., dict[str, Any]] | None = None
     observe: Callable[[Any, Genomes, Costs], Any] | None = None
     solution_text: Callable[[Any], str] | None = None
+    facts: tuple[object, ...] = ()
 
     def __post_init__(self) -> None:
         if self.distances is None and self.structure is not None:
@@ -90,8 +95,18 @@ class Problem:
 
     @property
     def offers(self) -> set[str]:
+        """The names of its capabilities."""
         known = {"structure": self.structure, "distances": self.distances, **self.data}
-        return {name for name, value in known.items() if value is not None}
+        named = {name for name, value in known.items() if value is not None}
+        return named.union(offered_by(*map(type, self.facts)))
+
+    def has(self, kind: type) -> bool:
+        """Whether one of its `facts` has this capability."""
+        return any(implements(type(fact), kind) for fact in self.facts)
+
+    def fact(self, kind: type[T]) -> T:
+        """The fact with this capability. A part that calls this lists `kind` in its `needs`."""
+        return next(cast(T, fact) for fact in self.facts if implements(type(fact), kind))
 
     def as_black_box(self) -> Problem:
-        return replace(self, structure=None, distances=None, data={})
+        return replace(self, structure=None, distances=None, data={}, facts=())

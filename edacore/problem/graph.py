@@ -6,12 +6,16 @@ from typing import Protocol
 
 import numpy as np
 
+from edacore.components.capability import capability
 from edacore.kernels.compiler import inline, jit
 from edacore.memory import require_memory
 from edacore.population import Array
 
 
+@capability
 class Distances(Protocol):
+    """How far apart a problem's variables are."""
+
     def within(self, threshold: float) -> "Graph":
         """The pairs of variables that are at most this far apart."""
 

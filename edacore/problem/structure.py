@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edacore.components.capability import capability
 from edacore.kernels.compiler import jit
 from edacore.kernels.lanes import LANES, Couplings
 from edacore.kernels.threads import parallel_for
@@ -24,6 +25,7 @@ class Incidence(NamedTuple):
     strides: Array
 
 
+@capability
 @dataclass(frozen=True)
 class Structure:
     """Term `t` is worth `table[origins[t] + sum(strides[s] * x[variables[s]])]`.

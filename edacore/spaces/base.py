@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import BeforeValidator, Field, ValidationError
 
 from edacore.components.base import Component
-from edacore.config.messages import explain
+from edacore.components.messages import explain
 from edacore.errors import InputError
 from edacore.population import Array, Genomes
 
@@ -60,6 +60,13 @@ class Space(Component):
     @abstractmethod
     def encode(self, solutions: Any) -> Genomes:
         """The inverse of `decode`, also from `plain` forms. Raises `InputError` on a stray."""
+
+    def repair(self, genomes: Genomes, rng: np.random.Generator) -> None:
+        """Restore the space's invariant in place. Every batch passes this before evaluation."""
+
+    def canonical(self, genomes: Genomes) -> Genomes:
+        """The rows in a form in which two that decode to one solution are equal."""
+        return genomes
 
     def is_one(self, given: Any) -> bool:
         """Whether a user has given one solution, rather than a sequence of them."""

@@ -5,7 +5,7 @@ import json
 import numpy as np
 
 from edacore.components.base import Component
-from edacore.components.kinds import CountMetric, ProblemSpec
+from edacore.contracts.kinds import CountMetric, ProblemSpec
 from edacore.spaces.base import Space
 from edacore.testing.watching import require, require_valid
 

@@ -10,9 +10,9 @@ from edacore.components.base import Component
 from edacore.config.compose import compose
 from edacore.config.load import load_config
 from edacore.errors import ConfigError
+from edacore.plugins.registry import default_registry
 from edacore.problem.base import Problem
 from edacore.problem.terms import Sum
-from edacore.registry import default_registry
 from edacore.spaces.base import Space
 from edacore.spaces.discrete import Binary, Categorical, Integer
 from edacore.spaces.mixed import Mixed

@@ -7,8 +7,8 @@ from unittest.mock import patch
 from edacore.api import run
 from edacore.checkpoint import store
 from edacore.components.base import Component
-from edacore.components.kinds import CountMetric, ProblemSpec
-from edacore.result import Result
+from edacore.contracts.kinds import CountMetric, ProblemSpec
+from edacore.result.result import Result
 from edacore.spaces.base import Space
 from edacore.testing import direct
 from edacore.testing.hosts import host

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from edacore.components.base import Component
-from edacore.components.distribution import Distribution
+from edacore.contracts.distribution import Distribution
 from edacore.errors import InputError
-from edacore.loop.context import Context
 from edacore.population import Genomes, Population, Steps, is_feasible
 from edacore.problem.base import Problem
+from edacore.run.context import Context
 from edacore.spaces.base import Space
 from edacore.state import flatten
 

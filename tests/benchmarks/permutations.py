@@ -10,10 +10,10 @@ import numba
 import numpy as np
 
 import edacore as eda
-from edacore.kernels import TravelRule
 from edacore_problems.ordering.cities import Cities
 from edacore_problems.ordering.qap import Qap
 from edacore_problems.ordering.tsp import Tsp
+from edacore_shared.kernels.travel import TravelRule
 from tests.benchmarks.harness import table, timed
 from tests.instances import listed
 

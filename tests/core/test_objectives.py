@@ -21,7 +21,7 @@ def test_plain_vectorized_and_compiled_objectives_give_one_run():
 
 
 def test_a_compiled_objective_is_not_called_from_python(monkeypatch):
-    monkeypatch.delattr("edacore.evaluation.objective.Objective.__call__")
+    monkeypatch.delattr("edacore.objectives.functions.Objective.__call__")
     assert solve(numba.njit(lambda x: x[0])).value == 1
 
 
@@ -169,7 +169,7 @@ def test_ctrl_c_just_after_a_batch_keeps_it(monkeypatch):
         monkeypatch.undo()
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("edacore.loop.door.Door.settle", interrupt)
+    monkeypatch.setattr("edacore.run.gate.Door.settle", interrupt)
     assert solve().evaluations == 20
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 import edacore as eda
-from edacore.hooks import HOOKS
+from edacore.plugins.hooks import HOOKS
 from tests.core.component_samples import options, problem
 
 REGISTRY = eda.default_registry()

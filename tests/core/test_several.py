@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 import edacore as eda
 from edacore import pareto
 from edacore.checkpoint import store
-from edacore.operators.clusters import k_means
-from edacore.operators.several import EpsilonArchive, NondominatedReplacement
+from edacore.operators.nondominated import EpsilonArchive, NondominatedReplacement
+from edacore_shared.models.objective_clusters import k_means
 from tests.core.samples import FAMILIES, same
 from tests.core.toy import TOY, context, solve
 

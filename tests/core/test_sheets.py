@@ -3,12 +3,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import edacore as eda
+from edacore_shared.tables.sheet import Sheet
 
 
 def read(folder, text, **options):
     file = folder / "table.csv"
     file.write_bytes(text if isinstance(text, bytes) else text.encode())
-    sheet = eda.Sheet(file, **options)
+    sheet = Sheet(file, **options)
     header, *rows = sheet.rows()
     columns = {column: name for column, name in enumerate(header.cells) if name}
     return list(columns.values()), sheet.numbers(rows, columns, len(header.cells)).tolist()

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import edacore as eda
-from edacore.loop.trace import Trace, snapshots
+from edacore.result.trace import Trace, snapshots
 
 MIXED = eda.Mixed({"r": eda.Real(-2, 6), "i": eda.Integer(5, 9), "c": eda.Choice(["a", "b", "c"])})
 

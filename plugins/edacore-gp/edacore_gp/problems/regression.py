@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from edacore import Array, InputError, InputFile, Population, Problem, ProblemSpec, Sheet
+from edacore import Array, InputError, InputFile, Population, Problem, ProblemSpec
 from edacore_gp.language.bnf import mentions
 from edacore_gp.language.program import Program
 from edacore_gp.language.space import Functions, MaxDepth, MaxSize, Programs
@@ -20,6 +20,7 @@ from edacore_gp.problems.table import (
     read_table,
     used_columns,
 )
+from edacore_shared.tables.sheet import Sheet
 
 FUNCTIONS = ("+", "-", "*", "/", "sqrt", "exp", "log", "sin", "cos")
 _CONSTANTS = (-2.0, 2.0)

@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from edacore import Array
-from edacore.kernels import inline, jit, travel_cost
+from edacore.kernels import inline, jit
 from edacore_perm.moves import signed, wrapped
 from edacore_perm.search.roads import Roads
 from edacore_perm.search.tour import LOOK_UPS, Tour, beside, steps_between, turn, wake
+from edacore_shared.kernels.travel import travel_cost
 
 # How many alternatives a chain tries for its first moves. Later ones are greedy.
 _BREADTHS = (5, 3, 2)

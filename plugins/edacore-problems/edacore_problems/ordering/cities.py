@@ -6,7 +6,8 @@ from typing import Self
 import numpy as np
 
 from edacore import Array, Genomes
-from edacore.kernels import TravelRule, jit, parallel_for, travel_cost
+from edacore.kernels import jit, parallel_for
+from edacore_shared.kernels.travel import TravelRule, travel_cost
 
 # Up to here a matrix stays in the cache, and a look-up beats the formula.
 _TABULATED = 400

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from edacore import Array, InputError
-from edacore.kernels import TravelRule
 from edacore_problems.ordering.cities import Cities
+from edacore_shared.kernels.travel import TravelRule
 
 _NAMES = ("name", "city", "customer", "label", "place", "location", "stop", "address")
 _KINDS = {

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edacore import Array, InputError, Sheet, SheetRow, require_memory
+from edacore import Array, InputError, require_memory
 from edacore_problems.ordering.cities import Cities
 from edacore_problems.ordering.columns import cities_at, find_columns, kinds_of, layout_of
 from edacore_problems.ordering.numbers import LARGEST
+from edacore_shared.tables.sheet import Sheet, SheetRow
 
 _LATEST_HEADER = 10
 _BLANKS = ("", "-")

@@ -6,12 +6,13 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from edacore import Array, InputError, InputFile, Permutation, Problem, ProblemSpec, Sheet
+from edacore import Array, InputError, InputFile, Permutation, Problem, ProblemSpec
 from edacore_problems.ordering import sheet, tsplib
 from edacore_problems.ordering.cities import Cities
 from edacore_problems.ordering.columns import cities_at, find_columns
 from edacore_problems.ordering.numbers import as_table, require_one
 from edacore_problems.text import extension
+from edacore_shared.tables.sheet import Sheet
 
 
 class Tsp(ProblemSpec):

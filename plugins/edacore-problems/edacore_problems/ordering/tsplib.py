@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from edacore import Array, InputError, require_memory
-from edacore.kernels import TravelRule
 from edacore_problems.ordering.cities import Cities
 from edacore_problems.ordering.numbers import as_permutation, from_one, numbers_on, read_block
 from edacore_problems.text import MOST_VARIABLES, Line, lines
+from edacore_shared.kernels.travel import TravelRule
 
 # Each type of weight that follows from coordinates, and how many a city has.
 _RULES = {

@@ -1,0 +1,1 @@
+"""What each kind of component must do, and what it may see of a run."""

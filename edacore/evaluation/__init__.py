@@ -1,1 +1,0 @@
-"""Ways to call an objective."""

@@ -1,0 +1,1 @@
+"""Where evaluations take place: in this process, in workers or in an executor."""

@@ -1,1 +1,0 @@
-"""The one loop, and the one door to the objective."""

@@ -1,0 +1,1 @@
+"""Calls a user's function or program, and reads what it returns."""

@@ -1,0 +1,1 @@
+"""The hooks through which plugins register, and the registry that looks their names up."""

@@ -1,0 +1,1 @@
+"""What a run found, as an object, as text and as files."""

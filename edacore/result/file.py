@@ -1,0 +1,129 @@
+"""The JSON form of a result."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import BaseModel, Field, ValidationError
+
+from edacore.components.messages import explain
+from edacore.contracts.distribution import FittedModel, SavedStructure
+from edacore.errors import InputError
+from edacore.files import json_bytes
+from edacore.problem.base import Direction
+from edacore.result.result import Result, Solution
+from edacore.result.trace import Snapshot
+
+VERSION = 1
+_COPIED = (
+    *("direction", "evaluations", "candidates", "generations", "failures", "seconds"),
+    *("stop_reason", "timings", "counters", "config"),
+)
+
+
+class _Solution(BaseModel):
+    x: Any
+    value: float | list[float]
+    violation: float
+    draws: int
+
+
+class _Model(BaseModel):
+    variables: int | list[str]
+    directed: bool
+    edges: list[tuple[int, int]]
+
+
+class _Generation(BaseModel):
+    generation: int
+    evaluations: int
+    seconds: float
+    value: float
+
+
+class _Snapshot(BaseModel):
+    generation: int
+    evaluations: int
+    population: int
+    marginals: list[float]
+    spreads: list[float]
+    edges: list[tuple[int, int]]
+    edge_count: int
+
+    def snapshot(self) -> Snapshot:
+        shares = np.array(self.marginals), np.array(self.spreads)
+        edges = np.array(self.edges, np.int64).reshape(-1, 2)
+        place = self.generation, self.evaluations, self.population
+        return Snapshot(*place, *shares, edges, self.edge_count)
+
+
+class _File(BaseModel):
+    format: Literal["edacore-result"]
+    version: int = Field(le=VERSION)
+    top: list[_Solution] = Field(min_length=1)
+    direction: Direction | list[Direction]
+    evaluations: int
+    candidates: int
+    generations: int
+    failures: int
+    seconds: float
+    stop_reason: str
+    timings: dict[str, float]
+    counters: dict[str, int | float]
+    details: dict[str, Any]
+    config: dict[str, Any]
+    history: list[_Generation]
+    model: _Model | None
+    trace: list[_Snapshot] = []
+
+
+def to_json(result: Result, trace: bool) -> str:
+    top = [
+        {"x": each.plain(), "value": each.value, "violation": each.violation, "draws": each.draws}
+        for each in result.solutions
+    ]
+    data = {"format": "edacore-result", "version": VERSION, **top[0], "feasible": result.feasible}
+    data |= {key: getattr(result, key) for key in (*_COPIED, "details", "history")}
+    if trace:
+        data["trace"] = [
+            vars(each) | {"marginals": each.marginals.round(4), "spreads": each.spreads.round(6)}
+            for each in result.trace
+        ]
+    return json_bytes(data | {"top": top, "model": _model(result.model)}).decode()
+
+
+def _model(model: FittedModel | None) -> dict[str, Any] | None:
+    if model is None:
+        return None
+    return {
+        "variables": len(model.variables)
+        if isinstance(model.variables, range)
+        else model.variables,
+        "directed": model.distribution.directed,
+        "edges": model.distribution.edges(),
+    }
+
+
+def load(path: str | PathLike[str]) -> Result:
+    try:
+        file = _File.model_validate_json(Path(path).read_text(encoding="utf-8-sig"))
+    except ValidationError as error:
+        fault = explain(error, "")
+        raise InputError(f"{path} is not a result that this release can read: {fault}") from None
+    except (OSError, UnicodeDecodeError) as error:
+        raise InputError(f"{path} cannot be read: {error}") from None
+    model = None
+    if (saved := file.model) is not None:
+        structure = SavedStructure(np.array(saved.edges, np.int64).reshape(-1, 2), saved.directed)
+        names = range(saved.variables) if isinstance(saved.variables, int) else saved.variables
+        model = FittedModel(structure, names)
+    result = Result(
+        solutions=[Solution(None, s.x, s.value, s.violation, s.draws) for s in file.top],
+        model=model,
+        progress=[(g.generation, g.evaluations, g.seconds, g.value) for g in file.history],
+        **{key: getattr(file, key) for key in _COPIED},
+    )
+    result.details = file.details
+    result.trace = [each.snapshot() for each in file.trace]
+    return result

@@ -1,0 +1,159 @@
+"""The model and the population at a few dozen evenly spread generations.
+
+A run only keeps references and a few rows. What users see is computed when they ask for it.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from edacore.contracts.distribution import Distribution, SavedStructure
+from edacore.population import Array, Genomes
+from edacore.spaces.base import Space
+from edacore.spaces.mixed import Mixed
+from edacore.spaces.real import Real
+from edacore.state import State
+
+_MOST_MOMENTS = 32
+_MOST_BYTES = 2**24
+_LARGEST_MODEL = 2**21
+_MOST_EDGES = 20_000
+_MOST_COLUMNS = 4096
+_MOST_ROWS = 256
+_SAMPLE_BYTES = 2**18
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """One generation of `result.trace`. Its arrays cover the first 4,096 variables.
+
+    Attributes:
+        population: its size; 0 if the strategy keeps none, and the best so far stand in for it.
+        marginals: from 0 to 1. A bit's share of ones, an ordered variable's mean within its
+            bounds, and any other variable's share of its commonest value.
+        spreads: the mean distance between two solutions in each variable, from 0 to 1.
+        edges: the model's (parent, child) pairs; an even choice of them if there are over 20,000.
+        edge_count: how many the model has.
+    """
+
+    generation: int
+    evaluations: int
+    population: int
+    marginals: Array
+    spreads: Array
+    edges: Array
+    edge_count: int
+
+    @property
+    def diversity(self) -> float:
+        return float(self.spreads.mean())
+
+
+@dataclass(slots=True)
+class Moment(State):
+    generation: int
+    evaluations: int
+    population: int
+    rows: Genomes
+    model: Distribution | None
+    edges_left_out: int
+    size: int
+
+
+@dataclass(slots=True)
+class Trace(State):
+    """One moment for each `stride` generations: the first of its largest population."""
+
+    moments: list[Moment] = field(default_factory=list)
+    stride: int = 1
+    # The first generation of the next slot.
+    _next: int = 0
+
+    def wants(self, generation: int, population: int) -> bool:
+        return generation >= self._next or population > self.moments[-1].population
+
+    def note(
+        self,
+        generation: int,
+        evaluations: int,
+        population: int,
+        genomes: Genomes,
+        model: Distribution | None,
+    ) -> None:
+        if not len(genomes):
+            return
+        row_bytes = min(genomes.shape[1], _MOST_COLUMNS) * genomes.itemsize
+        step = -(-len(genomes) // min(_MOST_ROWS, _SAMPLE_BYTES // row_bytes))
+        rows, size, left_out = genomes[::step, :_MOST_COLUMNS].copy(), _bytes(model), 0
+        if model is not None and size > _LARGEST_MODEL:
+            edges, left_out = _some_edges(model)
+            model, size = SavedStructure(edges, model.directed), edges.nbytes
+        size += rows.nbytes
+        self._add(Moment(generation, evaluations, population, rows, model, left_out, size))
+        while len(self.moments) > _MOST_MOMENTS or sum(m.size for m in self.moments) > _MOST_BYTES:
+            moments, self.moments, self.stride = self.moments, [], 2 * self.stride
+            self._next = 0
+            for moment in moments:
+                if self.wants(moment.generation, moment.population):
+                    self._add(moment)
+
+    def _add(self, moment: Moment) -> None:
+        if moment.generation < self._next:
+            self.moments.pop()
+        self.moments.append(moment)
+        # Slots count from 2, so that the first generation, which has no model yet, keeps its own.
+        self._next = moment.generation + self.stride - (moment.generation - 2) % self.stride
+
+
+def snapshots(moments: list[Moment], space: Space) -> list[Snapshot]:
+    spans, lows = space.spans[:_MOST_COLUMNS], _lows(space)[:_MOST_COLUMNS]
+    if space.family == "binary":
+        spans = np.ones_like(spans)
+    return [_snapshot(moment, lows, spans) for moment in moments]
+
+
+def _snapshot(moment: Moment, lows: Array, spans: Array) -> Snapshot:
+    rows, ordered = np.sort(moment.rows, axis=0), spans > 0
+    count, rank = len(rows), np.arange(len(rows))[:, None]
+    scaled = (rows - lows) / np.where(ordered, spans, 1)
+    fresh = np.ones(rows.shape, bool)
+    fresh[1:] = rows[1:] != rows[:-1]
+    # In a sorted column, an entry differs from all those before its run of equal values.
+    differing = np.maximum.accumulate(fresh * rank, axis=0)
+    distances = np.where(ordered, (2 * rank - count + 1) * scaled, differing).sum(axis=0)
+    commonest = (rank - differing).max(axis=0) + 1
+    edges, left_out = _some_edges(moment.model or Distribution())
+    return Snapshot(
+        moment.generation,
+        moment.evaluations,
+        moment.population,
+        marginals=np.where(ordered, scaled.mean(axis=0), commonest / count),
+        spreads=np.maximum(distances, 0) / max(1, count * (count - 1) // 2),
+        edges=edges,
+        edge_count=len(edges) + left_out + moment.edges_left_out,
+    )
+
+
+def _some_edges(model: Distribution) -> tuple[Array, int]:
+    # A model's own names mean other things in each generation.
+    edges = (Distribution() if model.names() else model).edges()
+    kept = edges[:: max(1, -(-len(edges) // _MOST_EDGES))].astype(np.int64)
+    return kept, len(edges) - len(kept)
+
+
+def _lows(space: Space) -> Array:
+    if isinstance(space, Mixed):
+        return np.concatenate([_lows(member) for member in space.members.values()])
+    return np.asarray(space.bounds[0]) if isinstance(space, Real) else np.zeros(space.width)
+
+
+def _bytes(value: Any) -> int:
+    if isinstance(value, np.ndarray):
+        # A view keeps all of its base alive.
+        return int(getattr(value.base, "nbytes", value.nbytes))
+    if hasattr(value, "__dataclass_fields__"):
+        value = [getattr(value, name) for name in value.__dataclass_fields__]
+    elif isinstance(value, dict):
+        value = list(value.values())
+    return sum(map(_bytes, value)) if isinstance(value, list | tuple) else 0

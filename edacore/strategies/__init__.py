@@ -1,0 +1,1 @@
+"""Strategies for any space: they own populations and step them."""

@@ -1,0 +1,1 @@
+"""Models that serve several families of space."""

@@ -1,0 +1,8 @@
+"""What edacore-shared registers."""
+
+from edacore import hookimpl
+
+
+@hookimpl
+def register_models() -> dict[str, str]:
+    return {"objective-clusters": "edacore_shared.models.objective_clusters:ObjectiveClusters"}
