@@ -39,6 +39,7 @@ from .contracts.kinds import Surrogate as Surrogate
 from .digest import code_digest as code_digest
 from .digest import file_digest as file_digest
 from .digest import problem_digest as problem_digest
+from .engine.context import Context as Context
 from .errors import CheckpointError as CheckpointError
 from .errors import ConfigError as ConfigError
 from .errors import EdaError as EdaError
@@ -73,7 +74,6 @@ from .result.result import Solution as Solution
 from .result.table import inert as inert
 from .result.table import write_csv as write_csv
 from .result.trace import Snapshot as Snapshot
-from .run.context import Context as Context
 from .spaces.base import Space as Space
 from .spaces.discrete import Binary as Binary
 from .spaces.discrete import Categorical as Categorical

@@ -6,6 +6,8 @@ from typing import Any, Literal, TypedDict, Unpack
 
 from edacore.config.load import Source, keyword_paths, load_config
 from edacore.config.plan import Plan, plan
+from edacore.engine.loop import Callback, Engine
+from edacore.engine.report import report
 from edacore.errors import ConfigError, ObjectiveError
 from edacore.execution.evaluator import Evaluator
 from edacore.kernels.threads import using_threads
@@ -13,8 +15,6 @@ from edacore.objectives.functions import BuiltIn
 from edacore.plugins.registry import Registry
 from edacore.problem.base import Direction
 from edacore.result.result import Result
-from edacore.run.engine import Callback, Engine
-from edacore.run.report import report
 from edacore.spaces.base import Space
 
 

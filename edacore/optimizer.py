@@ -9,14 +9,14 @@ import numpy as np
 from edacore.api import Keywords
 from edacore.config.load import keyword_paths, load_config
 from edacore.config.plan import plan
+from edacore.engine.loop import Engine
+from edacore.engine.report import report
 from edacore.errors import ConfigError, EdaError, InputError
 from edacore.kernels.threads import using_threads
 from edacore.objectives.returns import BadReturn, Shape, read_batch, read_each
 from edacore.population import Array, Genomes
 from edacore.problem.base import Direction
 from edacore.result.result import Result
-from edacore.run.engine import Engine
-from edacore.run.report import report
 from edacore.spaces.base import Space
 
 _CALLERS_BUSINESS = ("workers", "executor", "timeout", "on_error", "vectorized", "progress")

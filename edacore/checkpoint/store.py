@@ -22,7 +22,7 @@ from edacore.files import replacing
 from edacore.population import Array
 
 if TYPE_CHECKING:
-    from edacore.run.engine import Engine
+    from edacore.engine.loop import Engine
 
 # A state is saved this often at most, and takes at most this share of the time.
 SAVE_SECONDS = 5.0

@@ -7,7 +7,7 @@ from typing import Any
 
 from numba.core import event
 
-from edacore.run.engine import Engine
+from edacore.engine.loop import Engine
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]

@@ -16,9 +16,9 @@ from edacore.population import Array, Costs, Genomes, Population, Steps
 
 if TYPE_CHECKING:
     from edacore.config.compose import Algorithm
+    from edacore.engine.context import Context
     from edacore.problem.base import Problem
     from edacore.problem.graph import Graph
-    from edacore.run.context import Context
     from edacore.spaces.base import Space
 
 D = TypeVar("D", bound=Distribution, default=Any)
@@ -111,7 +111,7 @@ class Model(Component, Generic[D]):
 
         Without `space`, integers are taken as categories, and floats as reals.
         """
-        from edacore.run.fitting import fit
+        from edacore.engine.fitting import fit
 
         return fit(self, data, space, seed, parts)
 

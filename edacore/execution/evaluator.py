@@ -11,7 +11,7 @@ from edacore.objectives.returns import BadReturn
 from edacore.population import Array
 
 if TYPE_CHECKING:
-    from edacore.run.engine import Engine
+    from edacore.engine.loop import Engine
 
 _PIECE_BYTES = 2**20
 

@@ -19,7 +19,7 @@ from edacore.objectives.functions import Objective, Outcome
 from edacore.population import Array, Genomes
 
 if TYPE_CHECKING:
-    from edacore.run.engine import Engine
+    from edacore.engine.loop import Engine
 
 _MOST_IN_FLIGHT = 1024
 _POLL_SECONDS = 0.05

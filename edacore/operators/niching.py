@@ -4,9 +4,9 @@ import numpy as np
 from pydantic import Field
 
 from edacore.contracts.kinds import Replacement
+from edacore.engine.context import Context
 from edacore.kernels import inline, jit, pack_rows, popcount
 from edacore.population import Array, Costs, Population
-from edacore.run.context import Context
 from edacore.spaces.discrete import Binary
 
 

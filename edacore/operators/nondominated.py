@@ -7,10 +7,10 @@ from pydantic import Field
 
 from edacore import pareto
 from edacore.contracts.kinds import Replacement, Selection
+from edacore.engine.context import Context
 from edacore.errors import Unfit
 from edacore.population import Array, Population, is_feasible
 from edacore.problem.base import Problem
-from edacore.run.context import Context
 
 _BOXES = 100
 

@@ -3,8 +3,8 @@
 from pydantic import Field
 
 from edacore.contracts.kinds import Replacement
+from edacore.engine.context import Context
 from edacore.population import Population
-from edacore.run.context import Context
 
 
 class Full(Replacement):

@@ -4,8 +4,8 @@ from typing import Any
 
 from edacore.contracts.capabilities import ExactSampling
 from edacore.contracts.kinds import Sampler
+from edacore.engine.context import Context
 from edacore.population import Genomes, Population
-from edacore.run.context import Context
 
 
 class Ancestral(Sampler):

@@ -6,8 +6,8 @@ import numpy as np
 from pydantic import Field
 
 from edacore.contracts.kinds import Selection
+from edacore.engine.context import Context
 from edacore.population import Population
-from edacore.run.context import Context
 
 
 class Truncation(Selection):

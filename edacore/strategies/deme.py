@@ -6,9 +6,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 from edacore.contracts.distribution import Distribution
+from edacore.engine.context import Context
 from edacore.errors import ConfigError
 from edacore.population import Population, Steps
-from edacore.run.context import Context
 from edacore.state import State
 
 

@@ -7,8 +7,8 @@ import numpy as np
 from pydantic import Field
 
 from edacore.contracts.kinds import Strategy
+from edacore.engine.context import Context
 from edacore.population import Steps
-from edacore.run.context import Context
 from edacore.state import State
 from edacore.strategies.deme import Deme
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from edacore.components.base import Component
 from edacore.contracts.distribution import Distribution
+from edacore.engine.context import Context
 from edacore.errors import InputError
 from edacore.population import Genomes, Population, Steps, is_feasible
 from edacore.problem.base import Problem
-from edacore.run.context import Context
 from edacore.spaces.base import Space
 from edacore.state import flatten
 

@@ -14,7 +14,7 @@ from plotly.subplots import make_subplots
 
 import edacore as eda
 import edacore_lab as lab
-from edacore.run.engine import Engine
+from edacore.engine.loop import Engine
 from edacore_lab.plots.style import TEMPLATE
 from edacore_lab.reports.page import Section
 from tests.benchmarks.harness import DOCS, table, timed

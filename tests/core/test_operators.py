@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import edacore as eda
+from edacore.engine.archive import Archive
 from edacore.operators.niching import RestrictedTournament
 from edacore.operators.replacement import Elitist, Full
 from edacore.operators.selection import Tournament, Truncation
-from edacore.run.archive import Archive
 from tests.core.toy import TOY, Counting, context, solve
 
 BITS = eda.Binary(70)

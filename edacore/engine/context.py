@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 import numpy as np
 
 from edacore.config.schema import Stop
+from edacore.engine.clock import Clock
+from edacore.engine.ledger import Halt, Ledger
+from edacore.engine.limits import Limits
 from edacore.population import Array, Costs, Genomes, Population, Steps
 from edacore.problem.graph import Graph
-from edacore.run.clock import Clock
-from edacore.run.ledger import Halt, Ledger
-from edacore.run.limits import Limits
 
 if TYPE_CHECKING:
     from edacore.config.compose import Algorithm

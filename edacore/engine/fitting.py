@@ -7,10 +7,10 @@ import numpy as np
 from edacore.config.compose import compose
 from edacore.contracts.distribution import FittedModel
 from edacore.contracts.kinds import Model
+from edacore.engine.context import Context
 from edacore.errors import InputError
 from edacore.population import Population
 from edacore.problem.base import Problem
-from edacore.run.context import Context
 from edacore.spaces.base import Space
 from edacore.spaces.discrete import Binary, Categorical
 from edacore.spaces.permutation import Permutation

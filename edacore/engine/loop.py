@@ -10,16 +10,16 @@ import numpy as np
 from edacore.checkpoint.journal import Record, records_of
 from edacore.checkpoint.store import Checkpoint
 from edacore.config.plan import Plan
+from edacore.engine.batch import Batch
+from edacore.engine.clock import Clock
+from edacore.engine.context import Context
+from edacore.engine.gate import Door
+from edacore.engine.ledger import Halt, Ledger
+from edacore.engine.limits import Limits
+from edacore.engine.race import SHARE
+from edacore.engine.report import best_value, report
 from edacore.population import Array, Genomes, Population, Steps
 from edacore.result.result import Result
-from edacore.run.batch import Batch
-from edacore.run.clock import Clock
-from edacore.run.context import Context
-from edacore.run.gate import Door
-from edacore.run.ledger import Halt, Ledger
-from edacore.run.limits import Limits
-from edacore.run.race import SHARE
-from edacore.run.report import best_value, report
 
 Callback = Callable[[Result], object]
 

@@ -16,8 +16,8 @@ from edacore.result.result import Result, Solution
 from edacore.result.trace import snapshots
 
 if TYPE_CHECKING:
+    from edacore.engine.loop import Engine
     from edacore.problem.base import Problem
-    from edacore.run.engine import Engine
 
 
 def best_value(engine: Engine) -> float:

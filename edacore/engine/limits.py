@@ -3,9 +3,9 @@
 import math
 
 from edacore.config.schema import Stop
+from edacore.engine.clock import Clock
+from edacore.engine.ledger import Halt, Ledger
 from edacore.problem.base import Problem
-from edacore.run.clock import Clock
-from edacore.run.ledger import Halt, Ledger
 
 # Without a budget, a run has stalled once it has gone without an improvement for this many
 # evaluations per variable, and for this many times as long as its last improvement took.

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from edacore import pareto
+from edacore.engine.archive import cost_of
 from edacore.kernels.compiler import jit
 from edacore.population import Array, Costs, Genomes
-from edacore.run.archive import cost_of
 from edacore.spaces.base import Space
 from edacore.state import State
 

@@ -6,14 +6,14 @@ from collections.abc import Generator
 import numpy as np
 
 from edacore.config.plan import Plan
+from edacore.engine.archive import Archive
+from edacore.engine.batch import Batch
+from edacore.engine.cache import Cache
+from edacore.engine.front import Front
+from edacore.engine.ledger import Halt
+from edacore.engine.limits import Limits
+from edacore.engine.race import Race
 from edacore.population import Array, Costs, Genomes, Population, Steps
-from edacore.run.archive import Archive
-from edacore.run.batch import Batch
-from edacore.run.cache import Cache
-from edacore.run.front import Front
-from edacore.run.ledger import Halt
-from edacore.run.limits import Limits
-from edacore.run.race import Race
 
 # Under noise a goal counts as met only by the mean of this many draws.
 _CONVINCING_DRAWS = 8
