@@ -7,13 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import edacore as eda
+from edacore_perm.kernels.sorting import by_key, keys_of
 from edacore_perm.models.forest import Forest
 from edacore_perm.models.histograms import EdgeHistogram, NodeHistogram
-from edacore_perm.models.keys import RandomKeys
 from edacore_perm.models.mallows import Bell, Mallows
-from edacore_perm.models.network import MaskedNetwork
+from edacore_perm.models.masked_network import MaskedNetwork
 from edacore_perm.models.plackett_luce import PlackettLuce, Weights
-from edacore_perm.models.ranking import by_key, keys_of
+from edacore_perm.models.random_keys import RandomKeys
 from tests.perm.helpers import cycle_edges
 
 ORDERS = list(itertools.permutations(range(4)))

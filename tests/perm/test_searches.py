@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import edacore as eda
-from edacore_perm.search import beam
-from edacore_perm.search.roads import find_roads
+from edacore_perm.kernels.candidates import find_roads
+from edacore_perm.local_search import job_beam as beam
 from tests.instances import listed
 from tests.perm.helpers import build, context_for, drive, instance, neighbours, values
 

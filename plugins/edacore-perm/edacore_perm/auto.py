@@ -3,10 +3,10 @@
 from typing import Any
 
 from edacore import Problem
-from edacore_perm.search.assignment import FacilitySwap
-from edacore_perm.search.insertion import JobInsertion
-from edacore_perm.search.roads import is_symmetric
-from edacore_perm.search.travel import TourSearch
+from edacore_perm.kernels.candidates import is_symmetric
+from edacore_perm.local_search.facility_swap import FacilitySwap
+from edacore_perm.local_search.job_insertion import JobInsertion
+from edacore_perm.local_search.tours import TourSearch
 
 
 def choose(problem: Problem) -> dict[str, Any]:

@@ -17,37 +17,37 @@ def register_models() -> dict[str, str]:
         "edge-and-node-histograms": "edacore_perm.models.histograms:Histograms",
         "mallows": "edacore_perm.models.mallows:Mallows",
         "plackett-luce": "edacore_perm.models.plackett_luce:PlackettLuce",
-        "masked-network": "edacore_perm.models.network:MaskedNetwork",
-        "random-keys": "edacore_perm.models.keys:RandomKeys",
+        "masked-network": "edacore_perm.models.masked_network:MaskedNetwork",
+        "random-keys": "edacore_perm.models.random_keys:RandomKeys",
     }
 
 
 @hookimpl
 def register_samplers() -> dict[str, str]:
     return {
-        "template": "edacore_perm.sampling.template:Template",
-        "rejoin": "edacore_perm.sampling.rejoin:Rejoin",
-        "adaptive-template": "edacore_perm.sampling.adaptive:Adaptive",
-        "key-exchange": "edacore_perm.sampling.exchange:KeyExchange",
+        "template": "edacore_perm.samplers.template:Template",
+        "rejoin": "edacore_perm.samplers.rejoin:Rejoin",
+        "adaptive-template": "edacore_perm.samplers.adaptive_template:Adaptive",
+        "key-exchange": "edacore_perm.samplers.key_exchange:KeyExchange",
     }
 
 
 @hookimpl
 def register_local_searches() -> dict[str, str]:
     return {
-        "two-opt": "edacore_perm.search.travel:TwoOpt",
-        "or-opt": "edacore_perm.search.travel:OrOpt",
-        "lin-kernighan": "edacore_perm.search.travel:LinKernighan",
-        "facility-swap": "edacore_perm.search.assignment:FacilitySwap",
-        "job-insertion": "edacore_perm.search.insertion:JobInsertion",
-        "job-beam": "edacore_perm.search.beam:JobBeam",
-        "move-descent": "edacore_perm.search.descent:MoveDescent",
+        "two-opt": "edacore_perm.local_search.tours:TwoOpt",
+        "or-opt": "edacore_perm.local_search.tours:OrOpt",
+        "lin-kernighan": "edacore_perm.local_search.tours:LinKernighan",
+        "facility-swap": "edacore_perm.local_search.facility_swap:FacilitySwap",
+        "job-insertion": "edacore_perm.local_search.job_insertion:JobInsertion",
+        "job-beam": "edacore_perm.local_search.job_beam:JobBeam",
+        "move-descent": "edacore_perm.local_search.move_descent:MoveDescent",
     }
 
 
 @hookimpl
 def register_replacements() -> dict[str, str]:
-    return {"pairwise": "edacore_perm.sampling.template:Pairwise"}
+    return {"pairwise": "edacore_perm.replacements.pairwise:Pairwise"}
 
 
 @hookimpl

@@ -7,7 +7,7 @@ import numpy as np
 
 from edacore import Array, Distribution, Genomes
 from edacore.kernels import Word, jit, parallel_for, random_bits, random_key
-from edacore_perm.models.tally import Pool, Tally, draw, new_pool, tally_of
+from edacore_perm.kernels.tally import Pool, Tally, draw, new_pool, tally_of
 
 
 @dataclass

@@ -8,7 +8,8 @@ from pydantic import Field
 
 from edacore import Array, Context, Distribution, Genomes, Model, Population, Problem
 from edacore.kernels import Word, below, inline, jit, parallel_for, random_bits, random_key
-from edacore_perm.models.tally import (
+from edacore_perm.kernels.moves import signed, wrapped
+from edacore_perm.kernels.tally import (
     Pool,
     Tally,
     draw,
@@ -18,7 +19,6 @@ from edacore_perm.models.tally import (
     tally_edges,
     tally_places,
 )
-from edacore_perm.moves import signed, wrapped
 
 Bias = Annotated[
     float, Field(gt=0, le=1e3, description="Added to every count, as a part of the mean count.")

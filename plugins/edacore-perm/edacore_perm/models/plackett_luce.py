@@ -7,7 +7,7 @@ from pydantic import Field
 
 from edacore import Array, Context, Distribution, Genomes, Model, Population, Problem
 from edacore.kernels import jit
-from edacore_perm.models.ranking import by_key
+from edacore_perm.kernels.sorting import by_key
 
 _TOLERANCE = 1e-4
 

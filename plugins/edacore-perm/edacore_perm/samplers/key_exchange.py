@@ -7,7 +7,7 @@ from pydantic import Field
 
 from edacore import Array, Context, Genomes, Population, Sampler
 from edacore.kernels import Word, below, jit, parallel_for, random_bits, random_key, uniform
-from edacore_perm.models.ranking import by_key
+from edacore_perm.kernels.sorting import by_key
 
 # Offspring are made in pieces of about so many keys, which stay in the cache.
 _PIECE = 2**17

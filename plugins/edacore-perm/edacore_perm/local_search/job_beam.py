@@ -8,8 +8,8 @@ from pydantic import Field
 
 from edacore import Array, Context, Costs, Genomes, Population, Problem, State, Steps
 from edacore.kernels import inline, jit, parallel_for
-from edacore_perm.search.insertion import shop_of
-from edacore_perm.search.sliced import DataSearch
+from edacore_perm.local_search.job_insertion import shop_of
+from edacore_perm.local_search.sliced import DataSearch
 
 # Width times jobs times machines, which bounds a level's time and memory.
 _LARGEST_LEVEL = 2**25

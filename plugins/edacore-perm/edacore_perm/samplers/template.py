@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from edacore import Array, Context, Genomes, Population, Replacement, Sampler
+from edacore import Array, Context, Genomes, Population, Sampler
 
 
 def template_rows(population: Population, count: int, rng: np.random.Generator) -> Array:
@@ -34,15 +34,3 @@ class Template(Sampler):
         amounts = np.minimum(2 + (shares * (size - 1)).astype(int), size)
         distribution.resample(genomes, amounts, context.rng)
         return genomes
-
-
-class Pairwise(Replacement):
-    """Each offspring replaces the member in its own row, which is its template, unless worse."""
-
-    def replace(
-        self, population: Population, offspring: Population, context: Context
-    ) -> Population:
-        wins = offspring.costs <= population.costs
-        np.copyto(population.genomes, offspring.genomes, where=wins[:, None])
-        np.copyto(population.costs, offspring.costs, where=wins)
-        return population

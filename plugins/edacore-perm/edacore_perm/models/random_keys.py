@@ -6,8 +6,8 @@ import numpy as np
 from pydantic import Field
 
 from edacore import Array, Context, Distribution, Genomes, Model, Population, Problem, Real, Unfit
+from edacore_perm.kernels.sorting import by_key, keys_of
 from edacore_perm.models.borrowed import Borrowed, Borrowing
-from edacore_perm.models.ranking import by_key, keys_of
 
 
 @dataclass

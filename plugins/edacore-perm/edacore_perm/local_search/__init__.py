@@ -1,0 +1,1 @@
+"""Local searches: through a problem's facts, or through the objective alone."""

@@ -1,0 +1,1 @@
+"""Which offspring enter the population."""

@@ -1,0 +1,17 @@
+"""The replacement that goes with templates."""
+
+import numpy as np
+
+from edacore import Context, Population, Replacement
+
+
+class Pairwise(Replacement):
+    """Each offspring replaces the member in its own row, which is its template, unless worse."""
+
+    def replace(
+        self, population: Population, offspring: Population, context: Context
+    ) -> Population:
+        wins = offspring.costs <= population.costs
+        np.copyto(population.genomes, offspring.genomes, where=wins[:, None])
+        np.copyto(population.costs, offspring.costs, where=wins)
+        return population

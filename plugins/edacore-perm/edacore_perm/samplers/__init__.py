@@ -1,0 +1,1 @@
+"""Samplers that vary members of the population."""

@@ -1,1 +1,0 @@
-"""Samplers that vary members of the population, and the replacement that goes with them."""

@@ -1,1 +1,0 @@
-"""Local searches: through a problem's data, or through the objective alone."""
