@@ -12,6 +12,7 @@ from edacore_problems.combinatorial.graph_files import read_graph
 from edacore_problems.combinatorial.shuffling import shuffle
 from edacore_problems.combinatorial.vertex_cover import random_graph
 from edacore_problems.structured import bit_structure, require_room
+from edacore_shared.facts import PartitionEdges
 
 
 class Bipartition(ProblemSpec):
@@ -45,7 +46,15 @@ class Bipartition(ProblemSpec):
             balance(genomes, graph, rng)
 
         space, known = Binary(graph.size), {"partition_edges": edges}
-        return Problem(space, "minimize", cut.evaluate, repair=repair, distances=graph, data=known)
+        return Problem(
+            space,
+            "minimize",
+            cut.evaluate,
+            repair=repair,
+            distances=graph,
+            data=known,
+            facts=(PartitionEdges(edges),),
+        )
 
     def _graph(self) -> Graph:
         if self.file:

@@ -9,6 +9,7 @@ from edacore import Genomes, Graph, InputFile, Problem, ProblemSpec
 from edacore_problems.combinatorial.graph_files import is_graph_for, read_graph
 from edacore_problems.combinatorial.vertex_cover import make_minimal_covers
 from edacore_problems.structured import bit_structure, joined, require_room, structured
+from edacore_shared.facts import ExclusivePairs
 
 
 class Clique(ProblemSpec):
@@ -32,7 +33,13 @@ class Clique(ProblemSpec):
             make_minimal_covers(genomes, strangers, rng)
             genomes ^= 1
 
-        return structured(structure, "maximize", repair=repair, data={"exclusive_pairs": pairs})
+        return structured(
+            structure,
+            "maximize",
+            repair=repair,
+            data={"exclusive_pairs": pairs},
+            facts=(ExclusivePairs(pairs),),
+        )
 
 
 def _complement(graph: Graph) -> Graph:

@@ -8,6 +8,7 @@ from pydantic import Field
 from edacore import Array, Categorical, Genomes, Graph, InputFile, Problem, ProblemSpec, Structure
 from edacore.kernels import inline, jit, parallel_for
 from edacore_problems.combinatorial.graph_files import is_graph_for, read_graph
+from edacore_shared.facts import ColoringEdges, ConflictEdges
 
 _CODES_IN_A_BYTE = 256
 _CLIQUE_STARTS = 32
@@ -50,6 +51,7 @@ def _fewest_conflicts(graph: Graph, colors: int) -> Problem:
         optimum=0.0,
         structure=conflicts,
         data={"conflict_edges": graph.edges()},
+        facts=(ConflictEdges(graph.edges()),),
     )
 
 
@@ -70,6 +72,7 @@ def _fewest_colors(graph: Graph) -> Problem:
         optimum=_greedy_clique(graph),
         distances=graph,
         data={"coloring_edges": graph.edges()},
+        facts=(ColoringEdges(graph.edges()),),
     )
 
 

@@ -10,6 +10,7 @@ from edacore import Array, Binary, Genomes, InputFile, Problem, ProblemSpec, Str
 from edacore.kernels import inline, jit, parallel_for
 from edacore_problems.combinatorial.knapsack_files import Items, holds_items, read_items
 from edacore_problems.structured import bit_structure, joined, weighted_structure
+from edacore_shared.facts import KnapsackItems
 
 # A capacity is a term over all items, with a table entry for every load.
 _MOST_ITEMS_IN_A_TERM = 1000
@@ -60,6 +61,7 @@ def knapsack_problem(items: Items) -> Problem:
         repair=repair,
         structure=joined(profit, *_penalties(items)) if is_whole and fits_tables else None,
         data={"profits": profits, "item_weights": weights, "capacities": capacities},
+        facts=(KnapsackItems(profits, weights, capacities),),
     )
 
 

@@ -21,6 +21,7 @@ from edacore_problems.text import (
     head,
     uncommented,
 )
+from edacore_shared import facts
 
 
 class Clauses(NamedTuple):
@@ -76,6 +77,7 @@ class MaxSat(ProblemSpec):
                 "clause_literals": clauses.literals,
                 "clause_weights": clauses.weights,
             },
+            facts=(facts.Clauses(clauses.starts, clauses.literals, clauses.weights),),
             solution_text=_assignment,
         )
 

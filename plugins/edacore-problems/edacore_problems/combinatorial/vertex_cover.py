@@ -11,6 +11,7 @@ from edacore.kernels import Word, inline, jit, parallel_for, random_bits, random
 from edacore_problems.combinatorial.graph_files import is_graph_for, read_graph
 from edacore_problems.combinatorial.shuffling import shuffle
 from edacore_problems.structured import bit_structure, joined, require_room, structured
+from edacore_shared.facts import CoverEdges
 
 
 class VertexCover(ProblemSpec):
@@ -59,7 +60,13 @@ def cover_problem(graph: Graph) -> Problem:
     def repair(genomes: Genomes, rng: np.random.Generator) -> None:
         make_minimal_covers(genomes, graph, rng)
 
-    return structured(structure, "minimize", repair=repair, data={"cover_edges": edges})
+    return structured(
+        structure,
+        "minimize",
+        repair=repair,
+        data={"cover_edges": edges},
+        facts=(CoverEdges(edges),),
+    )
 
 
 def make_minimal_covers(genomes: Genomes, graph: Graph, rng: np.random.Generator) -> None:

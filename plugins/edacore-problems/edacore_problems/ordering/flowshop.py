@@ -13,6 +13,7 @@ from edacore import Array, Genomes, InputError, InputFile, Permutation, Problem,
 from edacore.kernels import jit, parallel_for
 from edacore_problems.ordering.numbers import as_table, read_block, require_one
 from edacore_problems.text import Line, extension, lines, require_instance
+from edacore_shared.facts import ProcessingTimes
 
 _MOST_JOBS = 10_000
 _MOST_MACHINES = 1000
@@ -46,6 +47,7 @@ class FlowShop(ProblemSpec):
             Permutation(len(times)),
             evaluate=partial(_makespans, times),
             data={"processing-times": times},
+            facts=(ProcessingTimes(times),),
         )
 
 

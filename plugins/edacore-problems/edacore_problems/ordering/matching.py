@@ -10,6 +10,7 @@ from edacore import Array, DistanceMatrix, Genomes, InputError, Permutation, Pro
 from edacore.kernels import jit, parallel_for
 from edacore_problems.ordering.numbers import as_table, require_one
 from edacore_problems.ordering.qap import MOST_FACILITIES, partner_ranks
+from edacore_shared.facts import FacilityFlows
 
 
 class GraphMatching(ProblemSpec):
@@ -52,6 +53,7 @@ class GraphMatching(ProblemSpec):
             evaluate=partial(_mismatches, pattern, scene),
             distances=DistanceMatrix(partial(partner_ranks, nearness)),
             data=data,
+            facts=(FacilityFlows(pattern, -2 * scene),) if used == size else (),
             details=lambda partners: {"pairs": [[i, int(partners[i])] for i in range(used)]},
         )
 

@@ -30,6 +30,7 @@ from edacore_problems.ordering.numbers import (
     require_one,
 )
 from edacore_problems.text import Line, lines
+from edacore_shared.facts import FacilityFlows
 
 MOST_FACILITIES = 5000
 
@@ -77,6 +78,7 @@ class Qap(ProblemSpec):
             evaluate=evaluate,
             distances=DistanceMatrix(partial(partner_ranks, nearness)),
             data={"flows": first, "site-distances": second},
+            facts=(FacilityFlows(first, second),),
             solution_text=solution_text,
         )
 

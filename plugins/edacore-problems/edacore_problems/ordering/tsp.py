@@ -12,6 +12,7 @@ from edacore_problems.ordering.cities import Cities
 from edacore_problems.ordering.columns import cities_at, find_columns
 from edacore_problems.ordering.numbers import as_table, require_one
 from edacore_problems.text import extension
+from edacore_shared.facts import TravelCosts
 from edacore_shared.tables.sheet import Sheet
 
 
@@ -65,6 +66,7 @@ class Tsp(ProblemSpec):
             Permutation(len(cities.table)),
             evaluate=cities.lengths,
             data={"travel-costs": cities.table, "travel-rule": np.array(cities.rule), **given.map},
+            facts=(TravelCosts(cities.table, int(cities.rule)),),
             details=(lambda x: {"route": [names[i] for i in _from_first(x)]}) if names else None,
             solution_text=solution_text,
         )
