@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose
 
 import edacore as eda
 from edacore_realvalued import Cma
-from edacore_realvalued.adaptation.rates import weights_and_rates
-from edacore_realvalued.adaptation.update import MEAN, SCALE
+from edacore_realvalued.models.cma.rates import weights_and_rates
+from edacore_realvalued.models.cma.update import MEAN, SCALE
 from tests.realvalued.helpers import context_on
 
 

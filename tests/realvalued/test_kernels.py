@@ -20,18 +20,18 @@ from edacore_realvalued import (
     KMeans,
     Mboa,
     Rboa,
-    linear,
 )
-from edacore_realvalued.gaussian.chains import Chains, partition
-from edacore_realvalued.gaussian.moments import correlations_of, standardize
-from edacore_realvalued.gaussian.normal import Normal
-from edacore_realvalued.gaussian.plain import FullNormal
-from edacore_realvalued.gaussian.rboa import Subproblems
-from edacore_realvalued.matching import match_rows
-from edacore_realvalued.mboa.trees import TESTED
-from edacore_realvalued.noise import standard_normals
-from edacore_realvalued.search.descent import _two_loops
-from edacore_realvalued.search.sweep import propose
+from edacore_realvalued.kernels import linear
+from edacore_realvalued.kernels.matching import match_rows
+from edacore_realvalued.kernels.normals import standard_normals
+from edacore_realvalued.local_search.descent import _two_loops
+from edacore_realvalued.local_search.sweep import propose
+from edacore_realvalued.models.gaussian.chains import Chains, partition
+from edacore_realvalued.models.gaussian.moments import correlations_of, standardize
+from edacore_realvalued.models.gaussian.normal import Normal
+from edacore_realvalued.models.gaussian.plain import FullNormal
+from edacore_realvalued.models.gaussian.rboa import Subproblems
+from edacore_realvalued.models.mboa.trees import TESTED
 from tests.realvalued.helpers import context_on
 
 seeds = st.integers(0, 2**32)

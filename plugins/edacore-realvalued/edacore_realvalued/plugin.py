@@ -11,7 +11,7 @@ def _entries(classes: dict[str, str]) -> dict[str, str]:
 @hookimpl
 def register_strategies() -> dict[str, str]:
     return _entries(
-        {"restarts": "search.restarts:Restarts", "portfolio": "search.portfolio:Portfolio"}
+        {"restarts": "strategies.restarts:Restarts", "portfolio": "strategies.portfolio:Portfolio"}
     )
 
 
@@ -19,29 +19,29 @@ def register_strategies() -> dict[str, str]:
 def register_models() -> dict[str, str]:
     return _entries(
         {
-            "cma": "adaptation.model:Cma",
-            "fixed-width": "discretized.bins:FixedWidth",
-            "fixed-height": "discretized.bins:FixedHeight",
-            "k-means": "discretized.bins:KMeans",
-            "split-on-demand": "discretized.bins:SplitOnDemand",
-            "shclvnd": "gaussian.incremental:Shclvnd",
-            "pbilc": "gaussian.incremental:Pbilc",
-            "gaussian-univariate": "gaussian.single:GaussianUnivariate",
-            "gaussian-full": "gaussian.single:GaussianFull",
-            "gaussian-network": "gaussian.single:GaussianNetwork",
-            "gaussian-product": "gaussian.single:GaussianProduct",
-            "kernels": "gaussian.kernel_density:Kernels",
-            "gaussian-mixture": "gaussian.mixture:GaussianMixture",
-            "rboa": "gaussian.rboa:Rboa",
-            "multiscale-kernels": "multiscale:MultiscaleKernels",
-            "mboa": "mboa.model:Mboa",
+            "cma": "models.cma.model:Cma",
+            "fixed-width": "models.discretized.bins:FixedWidth",
+            "fixed-height": "models.discretized.bins:FixedHeight",
+            "k-means": "models.discretized.bins:KMeans",
+            "split-on-demand": "models.discretized.bins:SplitOnDemand",
+            "shclvnd": "models.gaussian.incremental:Shclvnd",
+            "pbilc": "models.gaussian.incremental:Pbilc",
+            "gaussian-univariate": "models.gaussian.single:GaussianUnivariate",
+            "gaussian-full": "models.gaussian.single:GaussianFull",
+            "gaussian-network": "models.gaussian.single:GaussianNetwork",
+            "gaussian-product": "models.gaussian.single:GaussianProduct",
+            "kernels": "models.gaussian.kernel_density:Kernels",
+            "gaussian-mixture": "models.gaussian.mixture:GaussianMixture",
+            "rboa": "models.gaussian.rboa:Rboa",
+            "multiscale-kernels": "models.multiscale:MultiscaleKernels",
+            "mboa": "models.mboa.model:Mboa",
         }
     )
 
 
 @hookimpl
 def register_metrics() -> dict[str, str]:
-    return _entries({"bge": "gaussian.metrics:BGe", "gaussian-bic": "gaussian.metrics:GaussianBIC"})
+    return _entries({"bge": "metrics.gaussian:BGe", "gaussian-bic": "metrics.gaussian:GaussianBIC"})
 
 
 @hookimpl

@@ -3,11 +3,10 @@
 from typing import Any
 
 from edacore import Preset
+from edacore_realvalued import auto
 
 _REAL = ("real",)
 _NUMERIC = ("real", "integer", "mixed")
-# Above this many variables a full covariance matrix costs more time than it saves.
-_LARGEST_FULL_COVARIANCE = 200
 
 
 def _truncation(fraction: float) -> dict[str, Any]:
@@ -27,23 +26,18 @@ def _single(model: Any, selected: float, surviving: float = 0.0) -> dict[str, An
     return {"strategy": "single", **_generational(model, selected, surviving)}
 
 
-def _auto(problem: Any) -> dict[str, Any]:
-    covariance = "accelerated" if problem.space.width <= _LARGEST_FULL_COVARIANCE else "diagonal"
-    return {"strategy": "portfolio", "model": {"name": "cma", "covariance": covariance}, **_RANKED}
-
-
 PRESETS = [
     Preset(
-        "auto", _NUMERIC, "Restarted CMA-ES, quasi-Newton descents and sweeps, in turns.", _auto
+        "auto",
+        _NUMERIC,
+        "Restarted CMA-ES, quasi-Newton descents and sweeps, in turns.",
+        auto.for_one_objective,
     ),
     Preset(
         "auto",
         _NUMERIC,
         "For several objectives: multiscale kernels for each cluster of the front.",
-        {
-            "population": 128,
-            "model": {"name": "objective-clusters", "clusters": 4, "model": "multiscale-kernels"},
-        },
+        auto.FOR_SEVERAL_OBJECTIVES,
         several=True,
     ),
     Preset(

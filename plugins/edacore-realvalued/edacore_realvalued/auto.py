@@ -1,0 +1,24 @@
+"""What `auto` is on real, integer and mixed variables."""
+
+from typing import Any
+
+from edacore import Problem
+
+# Above this many variables a full covariance matrix costs more time than it saves.
+_LARGEST_FULL_COVARIANCE = 200
+
+FOR_SEVERAL_OBJECTIVES = {
+    "population": 128,
+    "model": {"name": "objective-clusters", "clusters": 4, "model": "multiscale-kernels"},
+}
+
+
+def for_one_objective(problem: Problem) -> dict[str, Any]:
+    """The `[algorithm]` table for this problem."""
+    covariance = "accelerated" if problem.space.width <= _LARGEST_FULL_COVARIANCE else "diagonal"
+    return {
+        "strategy": "portfolio",
+        "model": {"name": "cma", "covariance": covariance},
+        "selection": {"name": "truncation", "fraction": 1.0},
+        "replacement": "full",
+    }

@@ -1,0 +1,96 @@
+"""A global search along each variable in turn, which solves separable problems."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from edacore import Array, Context, Costs, Steps, is_feasible
+from edacore.kernels import inline, jit
+from edacore_realvalued.layout import layout_of
+from edacore_realvalued.local_search.turn import Turn
+
+_BATCH = 8
+# Of each batch, this many go to the vertices of parabolas through local minima.
+_VERTICES = 3
+
+
+@dataclass
+class Sweep(Turn):
+    """Spends about `effort` evaluations on each of the `columns`."""
+
+    effort: int = 0
+    columns: list[int] = field(default_factory=list)
+
+    def step(self, rival: float, context: Context) -> Steps[None]:
+        context.phase("local_search")
+        layout, column = layout_of(context), self.columns.pop()
+        self.finished = not self.columns
+        low, high, whole = layout.low[column], layout.high[column], layout.discrete[column]
+        values, costs = np.array([self.genome[column]], float), np.array([self.cost])
+        if layout.nominal[column] or (whole and high < min(self.effort, 2 * _BATCH)):
+            fresh = context.rng.permutation(int(high) + 1)[: self.effort].astype(float)
+            yield from self._try(column, fresh[fresh != values[0]], context)
+            return
+        batch = min(_BATCH, self.effort // 3)
+        strata = (np.arange(batch) + context.rng.random(batch)) / batch
+        fresh = np.append((low + (high - low) * strata).clip(low, high), [low, high])
+        while len(values) < self.effort:
+            fresh = np.array(
+                [*{*(np.rint(fresh) if whole else fresh).tolist()} - {*values.tolist()}]
+            )
+            if not len(fresh):
+                return
+            found = yield from self._try(column, fresh, context)
+            values, costs = np.concatenate([values, fresh]), np.concatenate([costs, found])
+            order = values.argsort()
+            values, costs = values[order], costs[order]
+            fresh = propose(values, costs, 1.0 if whole else 0.0)[:batch]
+
+    def _try(self, column: int, values: Array, context: Context) -> Steps[Costs]:
+        genomes = self.genome[None].repeat(len(values), axis=0)
+        genomes[:, column] = values
+        return (yield from self.evaluate(genomes, context))
+
+
+def propose(values: Array, costs: Costs, grain: float) -> Array:
+    """Where to look next on a line, given ascending `values`. No gap up to `grain` is split."""
+    feasible = is_feasible(costs)
+    if not feasible.any():
+        return values[:0]
+    heights = np.minimum(costs, costs[feasible].max()) - costs[feasible].min()
+    places, ranks = np.empty((2, len(values))), np.full((2, len(values)), np.inf)
+    _rank_places(values, np.maximum(heights, 0), grain, places, ranks)
+    vertices, middles = ranks.argsort(axis=1, kind="stable")
+    vertices = vertices[:_VERTICES][ranks[0, vertices[:_VERTICES]] < np.inf]
+    middles = middles[: _BATCH - len(vertices)]
+    return np.concatenate([places[0, vertices], places[1, middles[ranks[1, middles] < np.inf]]])
+
+
+@jit
+def _rank_places(values: Array, heights: Array, grain: float, places: Array, ranks: Array) -> None:
+    """Row 0 gets vertices, ranked by their predicted height, and row 1 the middles of gaps.
+
+    A gap ranks by the curvature that a better point within it would take, as in STEP.
+    """
+    mean = 0.0
+    for height in heights:
+        mean += height / len(heights)
+    for i in range(len(values) - 1):
+        gap = values[i + 1] - values[i]
+        if gap > grain:
+            depths = math.sqrt(heights[i] + 1e-3 * mean) + math.sqrt(heights[i + 1] + 1e-3 * mean)
+            places[1, i], ranks[1, i] = values[i] + gap / 2, (depths + 1e-100) / gap
+        if i and heights[i] <= min(heights[i - 1], heights[i + 1]):
+            place, height = _vertex(values, heights, i)
+            if values[i - 1] < place < values[i + 1] and heights[i] - height > 1e-4 * heights[i]:
+                places[0, i], ranks[0, i] = place, height
+
+
+@inline
+def _vertex(values: Array, heights: Array, i: int) -> tuple[float, float]:
+    left, right = values[i - 1] - values[i], values[i + 1] - values[i]
+    falling, rising = (heights[i - 1] - heights[i]) / left, (heights[i + 1] - heights[i]) / right
+    bend = (rising - falling) / (right - left)
+    slope = rising - bend * right
+    return values[i] - slope / (2 * bend), heights[i] - slope**2 / (4 * bend)

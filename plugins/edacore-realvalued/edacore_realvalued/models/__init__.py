@@ -1,0 +1,1 @@
+"""Distributions over real, integer and mixed variables, and how they are learned."""

@@ -1,0 +1,190 @@
+"""CMA-ES as a model: Hansen (2016), with the diagonal decoding of Akimoto and Hansen (2020)."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from edacore import Array, Context, Distribution, Genomes, Model, Population, Problem, State
+from edacore.kernels import parallel_for
+from edacore_realvalued.kernels.linear import cholesky, colour, whiten
+from edacore_realvalued.kernels.matching import match_rows
+from edacore_realvalued.kernels.normals import standard_normals
+from edacore_realvalued.layout import Layout, layout_of
+from edacore_realvalued.models.cma import update
+from edacore_realvalued.models.cma.categories import Categories
+from edacore_realvalued.models.cma.folding import WHOLE, frame_of, unfolded
+from edacore_realvalued.models.cma.rates import PARENTS, STEP, weights_and_rates
+from edacore_realvalued.models.cma.update import LONGEST, MEAN, SCALE, SHORTEST
+
+# Weaker correlations are not reported as edges.
+_NOTABLE_CORRELATION = 0.3
+# A point one deviation outside the bounds falls behind this part of the population.
+_DEMOTION = 0.3
+
+
+@dataclass
+class Axes(State):
+    """The ordered columns that can vary, which the normal distribution covers."""
+
+    layout: Layout
+    columns: Array
+    frame: Array
+
+
+@dataclass
+class Adapted(Distribution):
+    """A folded normal distribution, as `update` describes it, times `categories`."""
+
+    axes: Axes
+    vectors: Array
+    matrix: Array
+    factor: Array
+    categories: Categories | None
+    age: int = 0
+    spent: bool = False
+    # The first sample, as genomes and as the unfolded points from which the next model learns.
+    drawn: tuple[Array, Array] | None = None
+
+    @property
+    def directed(self) -> bool:
+        return False
+
+    @property
+    def collapsed(self) -> bool:
+        return self.spent
+
+    def edges(self) -> Array:
+        strong = (self.matrix > _NOTABLE_CORRELATION) | (self.matrix < -_NOTABLE_CORRELATION)
+        pairs = np.column_stack(np.divmod(np.flatnonzero(strong), max(len(strong), 1)))
+        return np.asarray(self.axes.columns[pairs[pairs[:, 0] < pairs[:, 1]]])
+
+    def sample(self, count: int, rng: np.random.Generator) -> Genomes:
+        axes = self.axes
+        genomes = np.empty((count, len(axes.layout.low)))
+        if len(axes.columns) < genomes.shape[1]:
+            genomes[:] = axes.layout.low
+        points = standard_normals(count, len(axes.columns), rng)
+        parallel_for(colour, count, points, self.factor, item_ns=self.factor.size / 16)
+        shape = self.vectors, axes.frame, axes.columns
+        parallel_for(update.draw, count, points, *shape, genomes, item_ns=2 * len(axes.columns))
+        if self.categories is not None:
+            genomes[:, self.categories.columns] = self.categories.draw(count, rng)
+        if self.drawn is None:
+            self.drawn = genomes, points
+        return genomes.astype(axes.layout.dtype)
+
+    def steps_to(self, genomes: Array) -> tuple[Array, Array]:
+        """The steps to ranked genomes, and their standard normals, with overshoots demoted."""
+        known, points = self.drawn or (genomes[:0], self.vectors[:0])
+        count, axes, origins = len(genomes), len(self.axes.columns), match_rows(genomes, known)
+        steps, overshoots = np.empty((count, axes)), np.zeros(count)
+        given = genomes, origins, points, self.vectors, self.axes.frame, self.axes.columns
+        parallel_for(update.measure, count, *given, steps, overshoots, item_ns=2 * axes)
+        normals = steps.copy()
+        parallel_for(whiten, count, normals, self.factor, item_ns=self.factor.size / 16)
+        update.shorten_strangers(origins, steps, normals)
+        if overshoots.any():
+            places = np.arange(count) + _DEMOTION * count * overshoots
+            order = places.argsort(kind="stable")
+            return steps[order], normals[order]
+        return steps, normals
+
+
+class Cma(Model):
+    """A normal distribution whose step size and covariance adapt along evolution paths.
+
+    Integers are rounded and keep a least deviation. Unordered variables are independent.
+    """
+
+    spaces = ("real", "integer", "mixed")
+    offers = ("exact-sampling", "recentring")
+
+    covariance: Literal["full", "diagonal", "accelerated"] = Field(
+        "full", description="Accelerated is full, with a diagonal that learns at its own fast rate."
+    )
+    spread: float = Field(
+        0.2, gt=0, le=0.5, description="The first standard deviation, as a part of each range."
+    )
+    active: bool = Field(True, description="Also shrink the variance towards the worse half.")
+
+    def population(self, problem: Problem) -> int:
+        size = 4 + int(3 * math.log(problem.space.width))
+        # Categories settle by chance in a population that suffices for ordered variables.
+        return size + size // 2 if Layout.of(problem.space).nominal.any() else size
+
+    def memory(self, problem: Problem, population: int) -> float:
+        width, layout = problem.space.width, Layout.of(problem.space)
+        tables = 64 * float(layout.high[layout.nominal].sum())
+        return 48 * width * (population + width * (self.covariance != "diagonal")) + tables
+
+    def prior(self, context: Context) -> Adapted:
+        """Centred on the best initial solution, or else on the box."""
+        given = context.arrivals.best(1).genomes
+        return self.around(given[0] if len(given) else None, 1.0, context)
+
+    def around(self, genome: Array | None, narrowing: float, context: Context) -> Adapted:
+        """A fresh distribution about a genome, with `narrowing` times the usual spread."""
+        layout = layout_of(context)
+        columns = np.flatnonzero((layout.span > 0) & ~layout.nominal)
+        frame, size = frame_of(layout, columns), len(columns)
+        vectors = np.zeros((update.VECTORS, size))
+        vectors[SCALE] = narrowing * self.spread * (layout.span[columns] + frame[WHOLE])
+        vectors[[LONGEST, SHORTEST]] = np.cos(np.arange(size)) / math.sqrt(max(size, 1))
+        categories = Categories.uniform(layout) if layout.nominal.any() else None
+        if genome is None:
+            vectors[MEAN] = (layout.low + layout.span / 2)[columns]
+        else:
+            vectors[MEAN] = [unfolded(float(x), frame, i) for i, x in enumerate(genome[columns])]
+            if categories is not None:
+                categories = categories.towards(genome[None], np.ones(1), max(0, 1 - narrowing))
+        update.confine(vectors, frame, 1.0, _least_whole(size, 1.0))
+        identity = np.eye(size * (self.covariance != "diagonal"))
+        return Adapted(Axes(layout, columns, frame), vectors, identity, identity, categories)
+
+    def learn(
+        self, selected: Population, previous: Distribution | None, context: Context
+    ) -> Adapted:
+        old = previous if isinstance(previous, Adapted) else self.prior(context)
+        ranked = selected.genomes.take(selected.costs.argsort(kind="stable"), axis=0)
+        genomes = ranked.astype(np.float64, copy=False)
+        size = max(len(genomes), context.deme.size if context.deme else 0)
+        weights, rates = weights_and_rates(len(old.axes.columns), size, len(genomes), self.active)
+        new = Adapted(old.axes, old.vectors.copy(), old.matrix, old.factor, None, old.age + 1)
+        if old.categories is not None:
+            rate = old.categories.rate(rates[STEP, PARENTS])
+            new.categories = old.categories.towards(genomes, weights[STEP], rate)
+        widest = self._adapt(new, *old.steps_to(genomes), weights, rates) if new.vectors.size else 0
+        if widest < 1e-3 and new.age % 4 == 0 and new.categories is None and not new.spent:
+            scales, mean = by_column = np.zeros((2, genomes.shape[1]))
+            by_column[:, new.axes.columns] = new.vectors[[SCALE, MEAN]]
+            new.spent = new.axes.layout.has_collapsed(np.abs(scales), mean, selected.costs)
+        return new
+
+    def _adapt(
+        self, new: Adapted, steps: Array, normals: Array, weights: Array, rates: Array
+    ) -> float:
+        vectors, axes = new.vectors, steps.shape[1]
+        growth = update.move(steps, normals, weights, rates, new.age, vectors)
+        if self.covariance != "full":
+            update.adapt_scales(normals, weights, rates, new.factor, vectors)
+        if self.covariance != "diagonal":
+            old, new.matrix = new.matrix, np.zeros((axes, axes))
+            update.adapt_matrix(steps, normals, weights, rates, vectors, old, new.matrix)
+            # A large matrix changes too slowly to be worth factorising in each generation.
+            if new.age % (1 + axes // (2 * len(steps))) == 0:
+                factor = np.empty_like(new.matrix)
+                update.normalise(new.matrix, vectors)
+                new.spent = not cholesky(new.matrix, factor, axes)
+                if new.spent:
+                    new.matrix = factor = np.eye(axes)
+                new.factor = factor
+        least = _least_whole(axes, rates[STEP, PARENTS])
+        return update.confine(vectors, new.axes.frame, growth, least)
+
+
+def _least_whole(axes: int, parents: float) -> float:
+    """The deviation that an integer keeps, so that it can still change."""
+    return min(0.2, max(0.1, parents / max(axes, 1)))

@@ -1,1 +1,0 @@
-"""Strategies with restarts, and the searches that `auto` runs between populations."""
