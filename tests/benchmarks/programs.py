@@ -12,8 +12,8 @@ from statistics import median
 import numpy as np
 
 from edacore_gp import Programs, SymbolicRegressor
-from edacore_gp.interpreter.rows import as_columns, errors
-from edacore_gp.language.trees import sizes_of
+from edacore_gp.kernels.interpreter import as_columns, errors
+from edacore_gp.kernels.trees import sizes_of
 from tests.benchmarks.harness import table, timed
 from tests.gp import tasks
 from tests.gp.tasks import regression, solve

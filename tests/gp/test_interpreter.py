@@ -4,11 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edacore_gp import Programs
-from edacore_gp.fitting.fitter import Fitter
-from edacore_gp.fitting.least_squares import Sample
-from edacore_gp.interpreter.rows import as_columns, errors
-from edacore_gp.language.symbols import BUILT_IN
-from edacore_gp.language.trees import numbers_of
+from edacore_gp.kernels.interpreter import as_columns, errors
+from edacore_gp.kernels.least_squares import Sample
+from edacore_gp.kernels.trees import numbers_of
+from edacore_gp.local_search.fitter import Fitter
+from edacore_gp.spaces.symbols import BUILT_IN
 
 ALL = Programs(list(BUILT_IN), ["x", "y"], constants=(-2, 2), max_size=12)
 SCALED = Programs(list(BUILT_IN)[:16], ["x", "y"], constants=(-2, 2), coefficients=(1, 1))

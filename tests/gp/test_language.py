@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 import edacore as eda
 from edacore_gp import Programs
-from edacore_gp.language.symbols import BUILT_IN
-from edacore_gp.language.trees import census, numbers_of
+from edacore_gp.kernels.trees import census, numbers_of
+from edacore_gp.spaces.symbols import BUILT_IN
 
 GRAMMAR = """
 # Sums of products, in which only y occurs under a function.

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 import edacore as eda
 from edacore_gp import Programs
-from edacore_gp.language.trees import census
+from edacore_gp.kernels.merging import RULE, STATE, merged
+from edacore_gp.kernels.trees import census
 from edacore_gp.models.gmpe import specific_grammar
-from edacore_gp.models.merging import RULE, STATE, merged
 from tests.gp.tasks import OWN_PROBLEMS, best_of_random, build, solve
 
 SPACE = Programs(["+", "sin"], ["x", "y"], max_size=15, max_depth=4)

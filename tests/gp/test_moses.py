@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 import edacore as eda
 from edacore_gp import Programs
-from edacore_gp.moses.knobs import knobs_for
-from edacore_gp.moses.template import DROP, PASS, Template
+from edacore_gp.strategies.moses.knobs import knobs_for
+from edacore_gp.strategies.moses.template import DROP, PASS, Template
 from tests.gp.tasks import solve
 
 LOGIC = Programs(["and", "or", "not"], list("abcd"), max_size=255, max_depth=64)

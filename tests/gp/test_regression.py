@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 import edacore as eda
 from edacore.cli.app import app
 from edacore_gp import Programs
-from edacore_gp.language.trees import sizes_of
+from edacore_gp.kernels.trees import sizes_of
 from edacore_gp.problems.regression import Regression
 from edacore_gp.problems.scoring import size_records
 from edacore_gp.problems.table import identifiers

@@ -1,3 +1,3 @@
 from .estimator import SymbolicRegressor as SymbolicRegressor
-from .language.program import Program as Program
-from .language.space import Programs as Programs
+from .spaces.program import Program as Program
+from .spaces.programs import Programs as Programs

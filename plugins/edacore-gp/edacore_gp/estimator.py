@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 
 import edacore
-from edacore_gp.language.space import programs
+from edacore_gp.spaces.programs import programs
 
 try:
     from sklearn.base import BaseEstimator, RegressorMixin

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from edacore import Array, Context, Distribution, Model
-from edacore_gp.language.places import Places
-from edacore_gp.language.space import programs
-from edacore_gp.language.trees import SYMBOL, Census, Grammar
+from edacore_gp.kernels.positions import Places
+from edacore_gp.kernels.trees import SYMBOL, Census, Grammar
+from edacore_gp.spaces.programs import programs
 
 
 class ProgramModel(Model):

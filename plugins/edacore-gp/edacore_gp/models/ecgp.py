@@ -18,11 +18,11 @@ from edacore import (
     Problem,
     compose,
 )
-from edacore_gp.language.growth import grow, rule_shares, tabulated
-from edacore_gp.language.places import Places
-from edacore_gp.language.space import programs
-from edacore_gp.language.trees import census
+from edacore_gp.kernels.growth import grow, rule_shares, tabulated
+from edacore_gp.kernels.positions import Places
+from edacore_gp.kernels.trees import census
 from edacore_gp.models.base import ProgramDistribution, ProgramModel, language, number_ranges, tally
+from edacore_gp.spaces.programs import programs
 
 # What the string models can hold. A rarer rule is drawn from its place's own frequencies.
 _MOST_VALUES = 256

@@ -7,12 +7,12 @@ from pydantic import Field
 
 from edacore import Array, Context, Distribution, Genomes, Population, Problem
 from edacore.kernels import jit
-from edacore_gp.language.growth import Automaton, grow, rule_shares
-from edacore_gp.language.hashing import VACANT, VALUE, hash_table, hashed, slot_of
-from edacore_gp.language.space import programs
-from edacore_gp.language.trees import HEAD, SYMBOL, Census, Grammar, census
+from edacore_gp.kernels.growth import Automaton, grow, rule_shares
+from edacore_gp.kernels.hashing import VACANT, VALUE, hash_table, hashed, slot_of
+from edacore_gp.kernels.merging import ARGUMENTS, RULE, STATE, merged
+from edacore_gp.kernels.trees import HEAD, SYMBOL, Census, Grammar, census
 from edacore_gp.models.base import ProgramDistribution, ProgramModel, language, number_ranges
-from edacore_gp.models.merging import ARGUMENTS, RULE, STATE, merged
+from edacore_gp.spaces.programs import programs
 
 _LEAVES = 0.6
 

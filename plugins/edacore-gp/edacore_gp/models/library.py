@@ -6,10 +6,10 @@ import numpy as np
 from pydantic import Field
 
 from edacore import Array, Context, Distribution, Genomes, Population, Problem
-from edacore_gp.language.growth import grow, normalised, rule_shares, tabulated
-from edacore_gp.language.space import programs
-from edacore_gp.language.trees import census
+from edacore_gp.kernels.growth import grow, normalised, rule_shares, tabulated
+from edacore_gp.kernels.trees import census
 from edacore_gp.models.base import ProgramDistribution, ProgramModel, language
+from edacore_gp.spaces.programs import programs
 
 _LEAVES = 0.4
 # Levels of a new program beyond the fewest that its grammar allows.

@@ -6,11 +6,11 @@ import numpy as np
 from pydantic import Field
 
 from edacore import Array, Context, Distribution, Genomes, Population, Problem
-from edacore_gp.language.growth import grow, normalised, rule_shares, tabulated
-from edacore_gp.language.places import Places
-from edacore_gp.language.space import programs
-from edacore_gp.language.trees import census
+from edacore_gp.kernels.growth import grow, normalised, rule_shares, tabulated
+from edacore_gp.kernels.positions import Places
+from edacore_gp.kernels.trees import census
 from edacore_gp.models.base import ProgramDistribution, ProgramModel, language, tally
+from edacore_gp.spaces.programs import programs
 
 # With more, most first programs are too small to differ, and the pheromone settles on a constant.
 _LEAVES = 0.3

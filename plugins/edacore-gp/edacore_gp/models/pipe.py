@@ -8,12 +8,12 @@ from pydantic import Field
 
 from edacore import Array, Context, Distribution, Genomes, Population, Problem, is_feasible
 from edacore.kernels import jit
-from edacore_gp.language.growth import grow, normalised, rule_shares, tabulated
-from edacore_gp.language.places import Places
-from edacore_gp.language.space import programs
-from edacore_gp.language.symbols import CONSTANT, OP
-from edacore_gp.language.trees import HEAD, SYMBOL, Census, best_first, census
+from edacore_gp.kernels.growth import grow, normalised, rule_shares, tabulated
+from edacore_gp.kernels.positions import Places
+from edacore_gp.kernels.trees import HEAD, SYMBOL, Census, best_first, census
 from edacore_gp.models.base import ProgramDistribution, ProgramModel, language
+from edacore_gp.spaces.programs import programs
+from edacore_gp.spaces.symbols import CONSTANT, OP
 
 _MOST_INCREMENTS = 2**20
 

@@ -7,10 +7,10 @@ import numpy as np
 from pydantic import Field
 
 from edacore import Array, Context, Distribution, Genomes, Population, Problem
-from edacore_gp.language.growth import grow, rule_shares, tabulated
-from edacore_gp.language.space import programs
-from edacore_gp.language.trees import census
+from edacore_gp.kernels.growth import grow, rule_shares, tabulated
+from edacore_gp.kernels.trees import census
 from edacore_gp.models.base import ProgramDistribution, ProgramModel, language, tally
+from edacore_gp.spaces.programs import programs
 
 # Weights stay within this factor of 1, as logarithms, so that none overflows or becomes 0.
 _LOG_RANGE = 200.0

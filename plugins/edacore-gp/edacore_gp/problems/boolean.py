@@ -8,9 +8,9 @@ from pydantic import Field
 
 from edacore import Array, Genomes, Problem, ProblemSpec
 from edacore.kernels import jit, pack_rows, parallel_for, popcount
-from edacore_gp.interpreter.forward import END, OPERATION, SECOND, load, truth_table, workspace
-from edacore_gp.language.space import MaxDepth, MaxSize, Programs
-from edacore_gp.language.symbols import NOT, VARIABLE, WHERE
+from edacore_gp.kernels.forward import END, OPERATION, SECOND, load, truth_table, workspace
+from edacore_gp.spaces.programs import MaxDepth, MaxSize, Programs
+from edacore_gp.spaces.symbols import NOT, VARIABLE, WHERE
 
 _WORDS = 32
 

@@ -7,10 +7,6 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from edacore import Array, InputError, InputFile, Population, Problem, ProblemSpec
-from edacore_gp.language.bnf import mentions
-from edacore_gp.language.program import Program
-from edacore_gp.language.space import Functions, MaxDepth, MaxSize, Programs
-from edacore_gp.language.symbols import CONSTANT_NAME
 from edacore_gp.problems.scoring import Scorer, size_records
 from edacore_gp.problems.table import (
     Layout,
@@ -20,6 +16,10 @@ from edacore_gp.problems.table import (
     read_table,
     used_columns,
 )
+from edacore_gp.spaces.bnf import mentions
+from edacore_gp.spaces.program import Program
+from edacore_gp.spaces.programs import Functions, MaxDepth, MaxSize, Programs
+from edacore_gp.spaces.symbols import CONSTANT_NAME
 from edacore_shared.tables.sheet import Sheet
 
 FUNCTIONS = ("+", "-", "*", "/", "sqrt", "exp", "log", "sin", "cos")

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from edacore import Array, Costs, Genomes, Population
-from edacore_gp.interpreter.rows import as_columns, errors
-from edacore_gp.language.program import Program
-from edacore_gp.language.space import Programs
-from edacore_gp.language.trees import sizes_of
+from edacore_gp.kernels.interpreter import as_columns, errors
+from edacore_gp.kernels.trees import sizes_of
+from edacore_gp.spaces.program import Program
+from edacore_gp.spaces.programs import Programs
 
 # An error of this part of the targets' size is put down to rounding.
 _ROUNDING = 2.0**-44

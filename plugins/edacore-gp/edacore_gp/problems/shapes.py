@@ -8,9 +8,9 @@ from pydantic import Field, model_validator
 
 from edacore import Array, Genomes, Problem, ProblemSpec
 from edacore.kernels import jit
-from edacore_gp.language.space import Programs
-from edacore_gp.language.symbols import ARITY
-from edacore_gp.language.trees import find_ends
+from edacore_gp.kernels.trees import find_ends
+from edacore_gp.spaces.programs import Programs
+from edacore_gp.spaces.symbols import ARITY
 
 _FULL_BONUS, _PARTIAL_BONUS, _PENALTY, _COMPLETE_BONUS = 2.0, 1.0, 1 / 3, 2.0
 

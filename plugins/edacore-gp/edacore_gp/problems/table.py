@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from edacore import Array, InputError
-from edacore_gp.language.space import MOST_INPUTS
-from edacore_gp.language.symbols import is_name
+from edacore_gp.spaces.programs import MOST_INPUTS
+from edacore_gp.spaces.symbols import is_name
 from edacore_shared.tables.sheet import Sheet, SheetRow
 
 # The first words of headings that, alone or with x, y and z, make a list of places.

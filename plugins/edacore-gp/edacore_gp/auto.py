@@ -1,0 +1,24 @@
+"""What `auto` runs on programs."""
+
+from typing import Any
+
+from edacore import Problem
+from edacore_gp.spaces.programs import programs
+
+
+def choose(problem: Problem) -> dict[str, Any]:
+    """The table of parts: grafting and, for a regression, fitted constants and probes."""
+    table: dict[str, Any] = {
+        "strategy": {"name": "interleaved", "patience": 30},
+        "selection": {"name": "tournament", "size": 2},
+        "model": "program-library",
+        "sampler": "grafting",
+        "replacement": "size-front",
+    }
+    space = programs(problem.space)
+    if "regression_targets" in problem.offers and space.compiled and space.constants:
+        table["local_search"] = {"name": "constant-fitting", "promoted": 0.1}
+        table["replacement"] = {"name": "size-front", "tolerance": 1e-4}
+        if space.grammar is None:
+            table["strategy"] = {"name": "probing", "main": table["strategy"]}
+    return table

@@ -1,1 +1,0 @@
-"""Fits the numbers in a program to data."""

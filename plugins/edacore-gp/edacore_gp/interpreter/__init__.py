@@ -1,1 +1,0 @@
-"""Runs programs over rows of data."""

@@ -1,0 +1,1 @@
+"""Compiled code: trees, their growth, the interpreter and least squares."""

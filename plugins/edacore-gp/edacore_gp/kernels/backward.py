@@ -1,0 +1,89 @@
+"""Derivatives of a program's output by its nodes' values, in one pass from the root down."""
+
+import math
+
+from edacore import Array
+from edacore.kernels import inline
+from edacore_gp.kernels.elementary import sine
+from edacore_gp.kernels.forward import END, OPERATION, SECOND
+from edacore_gp.spaces import symbols as s
+
+
+@inline
+def backward(tape: Array, wanted: Array, values: Array, count: int, slopes: Array) -> None:
+    """From `slopes[0]` and the `values` of a forward pass, fill the slopes of `wanted` nodes.
+
+    A wanted node's parent must be wanted too. Logic and `where` pass nothing down.
+    """
+    for node in range(tape[END, 0]):
+        op, above, out = tape[OPERATION, node], slopes[node], values[node]
+        child = node + 1
+        while child < tape[END, node]:
+            if wanted[child] and op <= s.MAXIMUM:
+                first = child == node + 1
+                other = values[tape[SECOND, node] if first else node + 1]
+                _binary(op, first, values[child], other, out, above, slopes[child], count)
+            elif wanted[child]:
+                _unary(op, values[child], out, above, slopes[child], count)
+            child = tape[END, child]
+
+
+@inline
+def _binary(
+    op: int,
+    first: bool,
+    own: Array,
+    other: Array,
+    out: Array,
+    above: Array,
+    slope: Array,
+    count: int,
+) -> None:
+    if op <= s.SUB:
+        sign = 1.0 if first or op == s.ADD else -1.0
+        for i in range(count):
+            slope[i] = sign * above[i]
+    elif op == s.MUL:
+        for i in range(count):
+            slope[i] = above[i] * other[i]
+    elif op == s.DIV and first:
+        for i in range(count):
+            slope[i] = above[i] / other[i]
+    elif op == s.DIV:
+        for i in range(count):
+            slope[i] = -above[i] * out[i] / own[i]
+    elif op == s.POW:
+        for i in range(count):
+            rate = other[i] / own[i] if first else math.log(abs(other[i]))
+            slope[i] = above[i] * out[i] * rate if out[i] != 0 else 0.0
+    else:
+        for i in range(count):
+            slope[i] = above[i] * (out[i] == own[i])
+
+
+@inline
+def _unary(op: int, own: Array, out: Array, above: Array, slope: Array, count: int) -> None:
+    if op == s.SIN or op == s.COS:
+        shift = 0.5 if op == s.SIN else 1.0
+        for i in range(count):
+            slope[i] = above[i] * sine(own[i], shift)
+    elif op == s.EXP:
+        for i in range(count):
+            slope[i] = above[i] * out[i]
+    elif op == s.LOG:
+        for i in range(count):
+            slope[i] = above[i] / own[i]
+    elif op == s.SQRT:
+        for i in range(count):
+            rate = 0.5 * above[i] / out[i]
+            slope[i] = rate if out[i] > 0 else 0.0
+    elif op == s.TANH:
+        for i in range(count):
+            slope[i] = above[i] * (1 - out[i] * out[i])
+    elif op == s.SQUARE:
+        for i in range(count):
+            slope[i] = 2 * above[i] * own[i]
+    else:
+        sign = 1.0 if op == s.ABS else -1.0 if op == s.NEGATIVE else 0.0
+        for i in range(count):
+            slope[i] = above[i] * (-1.0 if (op == s.ABS) & (own[i] < 0) else sign)

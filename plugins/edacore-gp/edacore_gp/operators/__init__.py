@@ -1,1 +1,0 @@
-"""The sampler, replacement and strategy of `auto`."""

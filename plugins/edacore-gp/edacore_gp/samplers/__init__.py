@@ -1,0 +1,1 @@
+"""Samplers that edit selected programs."""
