@@ -19,8 +19,14 @@ from .config.custom import load_function as load_function
 from .config.load import load_config as load_config
 from .config.load import read_table as read_table
 from .config.schema import Config as Config
+from .contracts.capabilities import ConditionalTables as ConditionalTables
 from .contracts.capabilities import ExactSampling as ExactSampling
+from .contracts.capabilities import ForestShape as ForestShape
+from .contracts.capabilities import LinkageSets as LinkageSets
+from .contracts.capabilities import LocalConditionals as LocalConditionals
 from .contracts.capabilities import LogProbability as LogProbability
+from .contracts.capabilities import PairBias as PairBias
+from .contracts.capabilities import ParentConditionals as ParentConditionals
 from .contracts.distribution import Distribution as Distribution
 from .contracts.distribution import FittedModel as FittedModel
 from .contracts.kinds import CountMetric as CountMetric

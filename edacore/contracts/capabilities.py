@@ -1,11 +1,14 @@
-"""The capabilities of distributions that parts of more than one plugin rely on."""
+"""The capabilities that parts of more than one plugin rely on."""
 
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
 from edacore.components.capability import capability
 from edacore.population import Array, Genomes
+
+if TYPE_CHECKING:
+    from edacore.engine.context import Context
 
 
 @capability
@@ -22,3 +25,60 @@ class LogProbability(Protocol):
 
     def log_prob(self, genomes: Genomes) -> Array:
         """The natural logarithm of each row's probability, or of its density."""
+
+
+@capability
+class LinkageSets(Protocol):
+    """A distribution that says which variables belong together."""
+
+    def linkage_sets(self) -> list[Array]:
+        """Sorted arrays of variables. They may overlap."""
+
+
+@capability
+class ConditionalTables(Protocol):
+    """A Bayesian network over discrete variables that can write out its tables."""
+
+    def conditional_tables(self) -> tuple[Array, list[Array], list[Array]]:
+        """An order with parents first, each variable's parents, and its table.
+
+        `tables[v][tuple(x[parents[v]])]` holds the probabilities of the values of `v`.
+        """
+
+
+@capability
+class ParentConditionals(Protocol):
+    """A Bayesian network over discrete variables that can be asked about one variable at a time."""
+
+    @property
+    def order(self) -> Array:
+        """The variables, parents first."""
+
+    def given_parents(self, genomes: Genomes, variable: int) -> Array:
+        """For each row, the probabilities of the variable's values given the row's parents."""
+
+
+@capability
+class LocalConditionals(Protocol):
+    """A distribution over discrete variables that a Gibbs sampler can draw from."""
+
+    def given_others(self, genomes: Genomes, variable: int) -> Array:
+        """For each row, the probabilities of the variable's values given all other variables."""
+
+
+@capability
+class ForestShape(Protocol):
+    """A model that gives each variable at most one parent, and can choose them for any alphabet.
+
+    It serves a plugin that keeps tables of its own, to each cell of which it adds `smoothing`.
+    """
+
+    smoothing: float
+
+    def shape(self, genomes: Genomes, context: "Context") -> tuple[Array, Array]:
+        """An order with parents first, and each variable's parent or -1."""
+
+
+@capability
+class PairBias:
+    """A base class of the models that heed `Restriction.bias`."""

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import edacore as eda
-from edacore_bn.climbing.quadratic import climb_quadratic
-from edacore_bn.climbing.tabular import climb_tables
+from edacore_bn.local_search.structured.quadratic import climb_quadratic
+from edacore_bn.local_search.structured.tabular import climb_tables
 from tests.core.structures import plain_value, structures
 
 

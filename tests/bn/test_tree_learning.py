@@ -10,13 +10,13 @@ from scipy import stats
 import edacore as eda
 from edacore.kernels import jit, pack_rows
 from edacore.kernels.threads import using_threads
-from edacore_bn.acyclic import Dag, add_edge, closes_cycle
-from edacore_bn.hboa.columns import pack_columns, unpack_columns
-from edacore_bn.hboa.features import Features
-from edacore_bn.hboa.network import DecisionTreeNetwork
-from edacore_bn.hboa.trees import LEAF
-from edacore_bn.heap import heap_item, heap_key, heap_pop, heap_push
-from edacore_bn.scoring.metrics import BIC, K2, BDe
+from edacore_bn.kernels.columns import pack_columns, unpack_columns
+from edacore_bn.metrics.counts import BIC, K2, BDe
+from edacore_bn.models.decision_trees.features import Features
+from edacore_bn.models.decision_trees.model import DecisionTreeNetwork
+from edacore_bn.models.decision_trees.trees import LEAF
+from edacore_shared.kernels.acyclic import Dag, add_edge, closes_cycle
+from edacore_shared.kernels.heap import heap_item, heap_key, heap_pop, heap_push
 
 
 def plain_score(metric, counts, depth, rows):

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import edacore as eda
-from edacore_bn.classic.compact import BitFrequencies
+from edacore_bn.strategies.compact import BitFrequencies
 from edacore_problems.strings.packed import PackedBinary
 from tests.bn.classic.samples import context_for, learn, solve
 

@@ -9,8 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import edacore as eda
-from edacore_bn.classic import merging, search
-from edacore_bn.classic.base import MOST_CELLS
+from edacore_bn.alphabets import MOST_CELLS
+from edacore_bn.models.bayesian_network import search
+from edacore_bn.models.marginal_product import merging
 from tests.bn.classic.samples import context_for, datasets, entropy, fit, learn, pairs, planted_tree
 
 METRICS = {

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import edacore as eda
-from edacore_bn.classic.chi_square import chi_squares
-from edacore_bn.classic.pairs import Pairs, candidates
+from edacore_bn.kernels.chi_square import chi_squares
+from edacore_bn.kernels.pairs import Pairs, candidates
 from tests.bn.classic.samples import (
     context_for,
     datasets,

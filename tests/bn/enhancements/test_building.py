@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import edacore as eda
-from edacore_bn.hboa.features import Features
-from edacore_bn.hboa.trees import LEAF
+from edacore_bn.models.decision_trees.features import Features
+from edacore_bn.models.decision_trees.trees import LEAF
 from tests.bn.enhancements.samples import GLASS, TRAP, context_for, models, population, solve
 
 SPACE = eda.Categorical([2, 3, 2, 1, 4, 2])

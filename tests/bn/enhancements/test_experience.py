@@ -99,7 +99,7 @@ def test_misleading_experience_is_widened_until_the_run_succeeds(file, by):
 def test_processes_that_finish_together_lose_nothing(file):
     record(file)
     script = (
-        "import sys, pathlib; from edacore_bn.enhancements.experience_file import *\n"
+        "import sys, pathlib; from edacore_bn.restrictions.experience_file import *\n"
         "file = pathlib.Path(sys.argv[1]); run = read_records(file).runs[0]\n"
         "for name in [f'{sys.argv[2]}{i}' for i in range(20)]:\n"
         "    add_record(file, 'distance', run.model_copy(update={'id': name}))"

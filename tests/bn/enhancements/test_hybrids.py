@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 
 import edacore as eda
 from edacore.kernels import Lanes
-from edacore_bn.enhancements import clusters, forests
-from edacore_bn.enhancements.loopy import least_by_beliefs
+from edacore_bn.local_search.model_led.loopy import least_by_beliefs
+from edacore_bn.local_search.structured import cluster_exact as clusters
+from edacore_bn.local_search.structured import forest_exact as forests
 from tests.bn.enhancements.samples import GLASS, TRAP, built, solve, traps
 
 STRINGS = np.array(list(product([0, 1], repeat=9)), np.uint8)

@@ -4,9 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import edacore as eda
-from edacore_bn.enhancements.families import MOST_CELLS, Families
-from edacore_bn.enhancements.fitness import fit_costs
-from edacore_bn.enhancements.grouping import confirm_groups, grouped
+from edacore_bn.alphabets import MOST_TRIED
+from edacore_bn.models.families import Families
+from edacore_bn.surrogates.fitness_model import fit_costs
+from edacore_bn.surrogates.grouping import confirm_groups, grouped
 from tests.bn.enhancements.samples import TRAP, context_for, population, solve, traps
 
 ALPHABET = np.array([2, 3, 1, 2, 4])
@@ -56,7 +57,7 @@ def test_a_family_that_is_too_large_keeps_its_first_parents():
             return np.array([[parent, 0] for parent in range(19, 0, -1)])
 
     scope = Families.of(Star(), context_for(eda.Binary(20), model="univariate")).scopes[-1]
-    assert (2 ** len(scope), scope[-2:]) == (MOST_CELLS, [19, 0])
+    assert (2 ** len(scope), scope[-2:]) == (MOST_TRIED, [19, 0])
 
 
 @pytest.mark.parametrize("size", [20, 300])

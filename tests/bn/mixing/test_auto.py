@@ -4,7 +4,6 @@ import pytest
 
 import edacore as eda
 from edacore.testing import check
-from edacore_bn.mixing import COMPONENTS
 from tests.bn.mixing.support import build, traps
 from tests.core.samples import same
 from tests.instances import INSTANCES, needs_instances
@@ -194,7 +193,7 @@ def test_public_instances(name, file, best, search):
 
 @pytest.mark.parametrize(
     ("kind", "name"),
-    [("strategy", name) for name in COMPONENTS["strategy"]]
+    [("strategy", name) for name in ("pyramid", "paired-pyramid", "multistart")]
     + [("model", "linkage-tree"), ("sampler", "optimal-mixing"), ("sampler", "partition-mixing")]
     + [
         ("local_search", name)

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import edacore as eda
-from edacore_bn.mixing.probing import LinkageProbing, found_links
-from edacore_bn.mixing.window import LinkageWindow, plan_route, slide
+from edacore_bn.local_search.black_box.probing import LinkageProbing, found_links
+from edacore_bn.local_search.black_box.window import LinkageWindow, plan_route, slide
 from tests.bn.mixing.support import (
     all_strings,
     build,

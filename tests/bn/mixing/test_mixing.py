@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import edacore as eda
-from edacore_bn.mixing.flips import FirstImprovement, other_values
-from edacore_bn.mixing.optimal import OptimalMixing
-from edacore_bn.mixing.partition import PartitionMixing
-from edacore_bn.mixing.sets import Sets
-from edacore_bn.mixing.sweep import Donor
+from edacore_bn.kernels.sets import Sets
+from edacore_bn.kernels.sweep import Donor
+from edacore_bn.local_search.black_box.first_improvement import FirstImprovement, other_values
+from edacore_bn.samplers.optimal_mixing import OptimalMixing
+from edacore_bn.samplers.partition_mixing import PartitionMixing
 from tests.bn.mixing.support import context_for, drive, problem_of, random_structure, traps
 
 

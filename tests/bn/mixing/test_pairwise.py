@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edacore_bn.pairwise import Entropies
+from edacore_bn.kernels.entropies import Entropies
 
 
 @st.composite

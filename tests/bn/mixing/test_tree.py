@@ -7,10 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import edacore as eda
-from edacore_bn.mixing import clustering, tree
-from edacore_bn.mixing.sets import clusters
-from edacore_bn.mixing.tree import LinkageTree
-from edacore_bn.pairwise import Entropies
+from edacore_bn.kernels.entropies import Entropies
+from edacore_bn.kernels.sets import clusters
+from edacore_bn.models.linkage_tree import clustering
+from edacore_bn.models.linkage_tree import model as tree
+from edacore_bn.models.linkage_tree.model import LinkageTree
 
 
 def correlated(seed, size=9, values=2):

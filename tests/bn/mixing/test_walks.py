@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import edacore as eda
-from edacore_bn.mixing.walks.annealing import Annealing, anneal, scaled
-from edacore_bn.mixing.walks.clauses import ClauseWeighting
-from edacore_bn.mixing.walks.colours import ColourTabu, ConflictTabu
-from edacore_bn.mixing.walks.packing import ItemSwaps
-from edacore_bn.mixing.walks.swaps import CoverSwaps, SetSwaps
+from edacore_bn.local_search.one_problem.clause_weighting import ClauseWeighting
+from edacore_bn.local_search.one_problem.colour_tabu import ColourTabu, ConflictTabu
+from edacore_bn.local_search.one_problem.item_swaps import ItemSwaps
+from edacore_bn.local_search.one_problem.set_swaps import CoverSwaps, SetSwaps
+from edacore_bn.local_search.structured.annealing import Annealing, anneal, scaled
 from tests.bn.mixing.support import all_strings, problem_of, random_structure
 
 seeds = st.integers(0, 999)

@@ -1,0 +1,1 @@
+"""Compiled routines that parts of several kinds share."""

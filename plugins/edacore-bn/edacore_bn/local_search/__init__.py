@@ -1,0 +1,1 @@
+"""Local searches, by what each needs to know."""

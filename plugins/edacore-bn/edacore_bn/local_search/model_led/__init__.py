@@ -1,0 +1,1 @@
+"""Searches whose moves come from the learned model."""

@@ -1,0 +1,46 @@
+"""What the searches that a model leads have in common."""
+
+from abc import abstractmethod
+
+from edacore import Context, Costs, Genomes, LocalSearch, Population, Problem, Steps
+from edacore_bn.alphabets import MOST_TRIED, SPACES, require_alphabet
+from edacore_bn.models.families import Families
+from edacore_bn.surrogates.fitness_model import Fit, FitnessModel, fit_costs
+
+
+class ModelLedSearch(LocalSearch):
+    """Leaves a first population alone, as there is no model yet."""
+
+    spaces = SPACES
+    needs = ("demes",)
+
+    @abstractmethod
+    def search(self, offspring: Population, families: Families, context: Context) -> Steps[None]:
+        """Improve some of the offspring in place."""
+
+    def check(self, problem: Problem) -> None:
+        require_alphabet(problem, MOST_TRIED)
+
+    def memory(self, problem: Problem, population: int) -> float:
+        return 50 * population * problem.space.width
+
+    def improve(self, genomes: Genomes, costs: Costs | None, context: Context) -> Steps[Population]:
+        if costs is None:
+            costs = (yield from context.evaluate(genomes)).costs
+        offspring = Population(genomes, costs)
+        if context.deme is not None and context.deme.age > 0:
+            yield from self.search(offspring, Families.of(context.distribution, context), context)
+        return offspring
+
+
+def fitness_model(
+    families: Families, offspring: Population, fit: Fit, context: Context
+) -> FitnessModel:
+    assert context.deme is not None
+    return fit_costs(families, context.deme.population.join(offspring), fit)
+
+
+def replace_worst(offspring: Population, newcomer: Population) -> None:
+    worst = offspring.costs.argmax()
+    if newcomer.costs[0] < offspring.costs[worst]:
+        offspring.genomes[worst], offspring.costs[worst] = newcomer.genomes[0], newcomer.costs[0]

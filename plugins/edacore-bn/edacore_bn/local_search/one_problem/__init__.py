@@ -1,0 +1,1 @@
+"""Searches that each read the facts of one kind of problem."""

@@ -1,0 +1,1 @@
+"""Searches that read a problem's `Structure`."""

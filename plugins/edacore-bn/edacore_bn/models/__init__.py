@@ -1,0 +1,1 @@
+"""Probabilistic models and linkage models of discrete strings."""

@@ -1,0 +1,155 @@
+"""Grows all trees greedily: always the split that gains most and closes no cycle."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from edacore import Array
+from edacore.kernels import Word, inline, jit, parallel_for
+from edacore_bn.models.decision_trees.leaves import (
+    Leaves,
+    Task,
+    biased_gain,
+    choose_split,
+    score_splits,
+)
+from edacore_bn.models.decision_trees.splitting import LEAST_GAIN, plant_leaf, split_leaf
+from edacore_bn.models.decision_trees.trees import LEAF, Trees, resized
+from edacore_shared.kernels.acyclic import Dag, add_edge, closes_cycle
+from edacore_shared.kernels.heap import FIRST_KEY, heap_item, heap_key, heap_pop, heap_push
+
+_NODES, _QUEUED, _FREE = range(3)
+_NS_PER_CALL = 10**8
+
+
+class _Shortlists(NamedTuple):
+    """Each variable's candidates that are not known to close a cycle, as places in its list."""
+
+    places: Array
+    lengths: Array
+
+
+class _Agenda(NamedTuple):
+    heap: Array
+    free_slots: Array
+    tallies: Array
+
+
+def memory(size: int, values: int, width: int, rows: int) -> float:
+    """Roughly the bytes of the leaves, when each has up to `width` candidates."""
+    return 4 * size * (4 * width * (values + 1) + values * rows / 8)
+
+
+def grow(task: Task, rows: int, start: Trees, priors: Array) -> tuple[Trees, Array]:
+    """The trees, and an order of the variables in which each follows those that it tests."""
+    size, first = len(task.alphabet), np.flatnonzero(start.test == LEAF)
+    slots, nodes = len(first) + size + 2, len(start.test) + 15 * size
+    leaves, trees, leaf_ns = Leaves.empty(slots, task), resized(start, nodes), task.leaf_ns()
+    places = np.tile(np.arange(leaves.gains.shape[1], dtype=np.uint32), (size, 1))
+    shortlists, priors = _Shortlists(places, task.widths), priors.copy()
+    planting = task, trees, start.above(), first, rows, leaves, shortlists
+    parallel_for(_plant, len(first), *planting, item_ns=leaf_ns)
+
+    # At first every leaf is queued with a gain that is too high, and no choice.
+    heap, free_slots = np.full(slots, FIRST_KEY) - np.arange(slots), np.arange(slots)[::-1].copy()
+    agenda = _Agenda(heap, free_slots, np.array([len(start.test), len(first), slots - len(first)]))
+    dag, steps = Dag.empty(size, nodes // 2), int(_NS_PER_CALL / leaf_ns) + 1
+    if (inner := start.test != LEAF).any():
+        _add_edges(dag, task.owners[start.test[inner]], start.variable[inner])
+    while not _split_best(task, leaves, shortlists, priors, trees, agenda, dag, steps):
+        if agenda.tallies[_NODES] + 2 > len(trees.test):
+            trees = resized(trees, 2 * len(trees.test))
+            dag = dag.with_room(len(trees.test) // 2)
+        if agenda.tallies[_FREE] == 0:
+            agenda.tallies[_FREE], slots = slots, 2 * slots
+            leaves, free_slots = resized(leaves, slots), np.arange(slots)[::-1].copy()
+            agenda = _Agenda(np.resize(agenda.heap, slots), free_slots, agenda.tallies)
+    return resized(trees, agenda.tallies[_NODES]), dag.order()
+
+
+@jit(_nrt=False)
+def _plant(
+    start: int,
+    stop: int,
+    task: Task,
+    trees: Trees,
+    above: Array,
+    nodes: Array,
+    rows: int,
+    leaves: Leaves,
+    shortlists: _Shortlists,
+) -> None:
+    for slot in range(start, stop):
+        variable = trees.variable[nodes[slot]]
+        shortlist = shortlists.places[variable, : shortlists.lengths[variable]]
+        plant_leaf(task, trees, above, nodes[slot], rows, leaves, slot, shortlist)
+
+
+@jit(_nrt=False)
+def _add_edges(dag: Dag, parents: Array, children: Array) -> None:
+    for i in range(len(parents)):
+        add_edge(dag, parents[i], children[i])
+
+
+@jit(_nrt=False)
+def _split_best(
+    task: Task,
+    leaves: Leaves,
+    shortlists: _Shortlists,
+    priors: Array,
+    trees: Trees,
+    agenda: _Agenda,
+    dag: Dag,
+    steps: int,
+) -> bool:
+    """Split until nothing gains. Returns False if it runs out of steps or of room first."""
+    tallies = agenda.tallies
+    while tallies[_QUEUED] > 0:
+        if steps == 0 or tallies[_FREE] == 0 or tallies[_NODES] + 2 > len(trees.test):
+            return False
+        steps -= 1
+        key, slot = agenda.heap[0], heap_item(agenda.heap[0])
+        tallies[_QUEUED] = heap_pop(agenda.heap, tallies[_QUEUED])
+        variable: Word = leaves.variable[slot]
+        choice = leaves.choice[slot]
+        feature = task.candidates[task.first_candidate[variable] + choice] if choice >= 0 else -1
+        # Another leaf's split on the same feature changes the prior.
+        stale = choice < 0 or key != heap_key(biased_gain(leaves, slot, priors, choice), slot)
+        refused = not stale and closes_cycle(dag, task.owners[feature], variable)
+        if refused:
+            _strike_off(shortlists, variable, choice)
+        shortlist = shortlists.places[variable, : shortlists.lengths[variable]]
+        if stale or refused:
+            _queue(agenda, slot, choose_split(leaves, slot, shortlist, priors))
+            continue
+        add_edge(dag, task.owners[feature], variable)
+        tallies[_FREE] -= 1
+        spare = agenda.free_slots[tallies[_FREE]]
+        split_leaf(task, trees, tallies[_NODES], leaves, slot, spare, shortlist, priors)
+        tallies[_NODES] += 2
+        for leaf in (slot, spare):
+            splittable = score_splits(task, leaves, leaf, shortlist)
+            gain = choose_split(leaves, leaf, shortlist, priors) if splittable else np.float32(0)
+            _queue(agenda, leaf, gain)
+    return True
+
+
+@inline
+def _strike_off(shortlists: _Shortlists, variable: Word, candidate: Word) -> None:
+    places = shortlists.places[variable, : shortlists.lengths[variable]]
+    for i in range(len(places)):
+        if places[i] == candidate:
+            places[i] = places[-1]
+            shortlists.lengths[variable] -= 1
+            return
+
+
+@inline
+def _queue(agenda: _Agenda, slot: Word, gain: Word) -> None:
+    """Queue the leaf's best split, or free its slot if that gains nothing."""
+    tallies = agenda.tallies
+    if gain > LEAST_GAIN:
+        tallies[_QUEUED] = heap_push(agenda.heap, tallies[_QUEUED], heap_key(gain, slot))
+    else:
+        agenda.free_slots[tallies[_FREE]] = slot
+        tallies[_FREE] += 1

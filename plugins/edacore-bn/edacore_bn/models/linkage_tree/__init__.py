@@ -1,0 +1,1 @@
+"""The linkage tree of optimal mixing, and the clustering that builds it."""

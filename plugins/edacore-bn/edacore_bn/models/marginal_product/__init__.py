@@ -1,0 +1,1 @@
+"""The model of the extended compact GA: independent groups of variables."""

@@ -1,0 +1,252 @@
+"""A table for each variable given some others: how it is estimated, and how it is sampled."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from edacore import Array, Distribution, Genomes, State, require_memory
+from edacore.kernels import Word, inline, jit, parallel_for, random_key, uniform
+
+Smoothing = Annotated[
+    float, Field(ge=0, le=1e6, description="A count that is added to each cell of a table.")
+]
+NO_PARENT = -1
+# Solutions that are sampled side by side, one variable at a time.
+_BLOCK = 256
+
+
+@dataclass
+class Tables(State):
+    """Variable `v` depends on `parents[v]`, a row that is padded with `NO_PARENT`.
+
+    Its table is `weights[starts[v]:starts[v + 1]]`, in C order over its parents and itself.
+    Weights are proportional to probabilities within each configuration of the parents.
+    """
+
+    alphabet: Array
+    parents: Array
+    starts: Array
+    weights: Array
+
+    @classmethod
+    def empty(cls, alphabet: Array, parents: Array | None = None) -> "Tables":
+        parents = np.empty((len(alphabet), 0), np.int64) if parents is None else parents
+        sizes = alphabet * np.append(alphabet, 1)[parents].prod(axis=1)
+        require_memory(16.0 * sizes.sum(), "the model's tables")
+        starts = np.append(0, sizes.cumsum())
+        return cls(alphabet, np.ascontiguousarray(parents), starts, np.zeros(starts[-1]))
+
+    @classmethod
+    def counted(cls, genomes: Genomes, alphabet: Array, parents: Array | None = None) -> "Tables":
+        tables, columns = cls.empty(alphabet, parents), np.ascontiguousarray(genomes.T)
+        arguments = columns, alphabet, tables.parents, tables.starts, tables.weights
+        parallel_for(_count, len(alphabet), *arguments, item_ns=2 * len(genomes))
+        return tables
+
+    def smooth(self, smoothing: float) -> "Tables":
+        """In place. A configuration that was never seen gets the variable's marginal."""
+        if self.parents.size:
+            _fill_unseen(self.alphabet, self.starts, self.weights, np.empty(self.alphabet.max()))
+        self.weights += smoothing
+        return self
+
+    def edges(self) -> Array:
+        children, places = np.nonzero(self.parents != NO_PARENT)
+        return np.column_stack([self.parents[children, places], children])
+
+    def probabilities(self) -> tuple[list[Array], list[Array]]:
+        """Each variable's parents, and its normalised table with an axis for each and itself."""
+        parents = [row[row != NO_PARENT] for row in self.parents]
+        tables = [
+            cells.reshape(*self.alphabet[parents[variable]], -1)
+            for variable, cells in enumerate(np.split(self.weights, self.starts[1:-1]))
+        ]
+        return parents, [table / table.sum(axis=-1, keepdims=True) for table in tables]
+
+    def draw(
+        self, schedule: Array, count: int, rng: np.random.Generator, *, from_noise: bool = False
+    ) -> Genomes:
+        """Draw the variables of `schedule` in turn, each given its parents' values at the time."""
+        fits_a_byte = self.alphabet.max() <= 256
+        genomes = np.empty((count, len(self.alphabet)), np.uint8 if fits_a_byte else np.int64)
+        cumulative = np.empty(len(self.weights))
+        _accumulate(self.alphabet, self.starts, self.weights, cumulative)
+        layout = self.alphabet, self.parents, self.starts, cumulative
+        arguments = *layout, schedule, from_noise, random_key(rng), genomes
+        block_ns = 2 * min(count, _BLOCK) * len(schedule)
+        parallel_for(_draw_blocks, math.ceil(count / _BLOCK), *arguments, item_ns=block_ns)
+        return genomes
+
+
+@dataclass
+class Factorization(Distribution):
+    """A product of conditional tables, which `order` lists with parents before children."""
+
+    tables: Tables
+    order: Array
+
+    @classmethod
+    def independent(cls, tables: Tables) -> "Factorization":
+        return cls(tables, np.arange(len(tables.alphabet)))
+
+    @property
+    def collapsed(self) -> bool:
+        return bool(np.count_nonzero(self.tables.weights) == len(self.order))
+
+    def sample(self, count: int, rng: np.random.Generator) -> Genomes:
+        return self.tables.draw(self.order, count, rng)
+
+    def edges(self) -> Array:
+        return self.tables.edges()
+
+    def mutated(self, rate: float) -> "Factorization":
+        """The distribution in which each variable mutates before its children are drawn."""
+        tables = self.tables
+        widths = tables.alphabet.repeat(np.diff(tables.starts) // tables.alphabet)
+        totals = np.add.reduceat(tables.weights, widths.cumsum() - widths).repeat(widths)
+        weights = after_mutation(tables.weights / totals, widths.repeat(widths), rate)
+        return replace(self, tables=replace(tables, weights=weights))
+
+    def conditional_tables(self) -> tuple[Array, list[Array], list[Array]]:
+        """A topological order, each variable's parents, and its table.
+
+        `tables[v][tuple(x[parents[v]])]` holds the probabilities of the values of `v`.
+        """
+        return self.order, *self.tables.probabilities()
+
+
+def after_mutation(chances: Array, values: Array, rate: float) -> Array:
+    """The chances of values, if the one that is drawn may then turn into any other."""
+    rates = rate * (values > 1)
+    return np.asarray((1 - rates) * chances + rates * (1 - chances) / np.maximum(values - 1, 1))
+
+
+@inline
+def _locate(columns: Array, alphabet: Array, parents: Array, variable: int, cells: Array) -> None:
+    """For each solution, where its parents' configuration starts in the variable's table."""
+    for row in range(np.uint64(len(cells))):
+        cells[row] = 0
+    stride = alphabet[variable]
+    for place in range(parents.shape[1] - 1, -1, -1):
+        parent = parents[variable, place]
+        if parent != NO_PARENT:
+            for row in range(np.uint64(len(cells))):
+                cells[row] += stride * columns[np.uint64(parent), row]
+            stride *= alphabet[parent]
+
+
+@jit
+def _count(
+    start: int,
+    stop: int,
+    columns: Array,
+    alphabet: Array,
+    parents: Array,
+    starts: Array,
+    weights: Array,
+) -> None:
+    cells = np.empty(columns.shape[1], np.int64)
+    for variable in range(start, stop):
+        _locate(columns, alphabet, parents, variable, cells)
+        first, column = starts[variable], np.uint64(variable)
+        if starts[variable + 1] - first == 2 == alphabet[variable]:  # a sum, which vectorises
+            ones = 0
+            for row in range(np.uint64(len(cells))):
+                ones += columns[column, row]
+            weights[first], weights[first + 1] = len(cells) - ones, ones
+            continue
+        for row in range(np.uint64(len(cells))):
+            weights[np.uint64(first + cells[row] + columns[column, row])] += 1
+
+
+@jit
+def _fill_unseen(alphabet: Array, starts: Array, weights: Array, marginal: Array) -> None:
+    for variable in range(len(alphabet)):
+        values = alphabet[variable]
+        for value in range(values):
+            marginal[value] = 0
+        for first in range(starts[variable], starts[variable + 1], values):
+            for value in range(values):
+                marginal[value] += weights[first + value]
+        for first in range(starts[variable], starts[variable + 1], values):
+            if _total(weights, first, values) == 0:
+                for value in range(values):
+                    weights[first + value] = marginal[value]
+
+
+@inline
+def _total(weights: Array, first: int, values: int) -> float:
+    total = 0.0
+    for cell in range(np.uint64(first), np.uint64(first + values)):
+        total += weights[cell]
+    return total
+
+
+@jit
+def _accumulate(alphabet: Array, starts: Array, weights: Array, cumulative: Array) -> None:
+    """It is exactly 1 from the last possible value on, so no impossible one is ever drawn."""
+    for variable in range(len(alphabet)):
+        values = alphabet[variable]
+        for first in range(starts[variable], starts[variable + 1], values):
+            total, so_far = _total(weights, first, values), 0.0
+            for cell in range(np.uint64(first), np.uint64(first + values)):
+                so_far += weights[cell]
+                cumulative[cell] = so_far / total
+
+
+@jit
+def _draw_blocks(
+    start: int,
+    stop: int,
+    alphabet: Array,
+    parents: Array,
+    starts: Array,
+    cumulative: Array,
+    schedule: Array,
+    from_noise: bool,
+    key: Word,
+    genomes: Genomes,
+) -> None:
+    count, size = genomes.shape
+    for top in range(start * _BLOCK, stop * _BLOCK, _BLOCK):
+        rows = min(_BLOCK, count - top)
+        columns, chances = np.empty((size, rows), genomes.dtype), np.empty(rows)
+        cells, values = np.empty(rows, np.int64), np.empty(rows, np.int64)
+        for variable in range(size if from_noise else 0):
+            _fill_uniform(key, (len(schedule) + variable) * count + top, chances)
+            for row in range(rows):
+                columns[variable, row] = np.int64(chances[row] * alphabet[variable])
+        for step in range(len(schedule)):
+            variable = schedule[step]
+            _locate(columns, alphabet, parents, variable, cells)
+            _fill_uniform(key, step * count + top, chances)
+            _bisect(cumulative, starts[variable], alphabet[variable], cells, chances, values)
+            for i in range(np.uint64(rows)):
+                columns[np.uint64(variable), i] = values[i]
+        for i in range(np.uint64(rows)):
+            for j in range(np.uint64(size)):
+                genomes[np.uint64(top) + i, j] = columns[j, i]
+
+
+@inline
+def _fill_uniform(key: Word, counter: int, chances: Array) -> None:
+    for row in range(len(chances)):
+        chances[row] = uniform(key, counter + row)
+
+
+@inline
+def _bisect(
+    cumulative: Array, first: int, width: int, cells: Array, chances: Array, values: Array
+) -> None:
+    """For each solution, the first value whose cumulative probability exceeds its chance."""
+    for row in range(np.uint64(len(values))):
+        values[row] = 0
+    while width > 1:
+        half = width // 2
+        for row in range(np.uint64(len(values))):
+            bound = cumulative[np.uint64(first + half - 1 + cells[row] + values[row])]
+            values[row] += half * (chances[row] >= bound)
+        width -= half

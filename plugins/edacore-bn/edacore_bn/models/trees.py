@@ -1,0 +1,119 @@
+"""Models in which each variable has at most one parent."""
+
+from abc import abstractmethod
+from typing import ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from edacore import Array, Context, Genomes, Population
+from edacore.kernels import jit
+from edacore_bn.alphabets import (
+    alphabet_of,
+)
+from edacore_bn.kernels.chi_square import significance
+from edacore_bn.kernels.entropies import Entropies
+from edacore_bn.kernels.pairs import (
+    NEGLIGIBLE,
+    Pairs,
+    candidates,
+    information,
+    joint_entropies,
+    partner_span,
+    span,
+)
+from edacore_bn.models.base import LinkageModel
+from edacore_bn.models.tables import NO_PARENT, Factorization, Smoothing, Tables
+from edacore_shared.kernels.spanning import Adjacency, heaviest_forest
+
+
+class _Forest(LinkageModel[Factorization]):
+    offers: ClassVar[tuple[str, ...]] = ("exact-sampling", "conditional-tables", "mutation")
+
+    smoothing: Smoothing = 0.0
+
+    @abstractmethod
+    def shape(self, genomes: Genomes, context: Context) -> tuple[Array, Array]:
+        """A topological order, and each variable's parent or -1.
+
+        With "forest-shape" it takes any alphabet, for a plugin that keeps tables of its own.
+        """
+
+    def learn(
+        self, selected: Population, previous: Factorization | None, context: Context
+    ) -> Factorization:
+        order, parents = self.shape(selected.genomes, context)
+        counts = Tables.counted(selected.genomes, alphabet_of(context.problem), parents[:, None])
+        return Factorization(counts.smooth(self.smoothing), order)
+
+
+class Tree(_Forest):
+    """The tree with the most mutual information along its edges. Chow and Liu (1968)."""
+
+    offers = (*_Forest.offers, "forest-shape")
+
+    def shape(self, genomes: Genomes, context: Context) -> tuple[Array, Array]:
+        pairs = candidates(context)
+        return spanning_forest(pairs, information(Entropies(genomes), pairs), context.rng)
+
+
+class Chain(_Forest):
+    """A chain in which each variable is the least uncertain given the one before.
+
+    De Bonet, Isbell and Viola (1997).
+    """
+
+    offers = (*_Forest.offers, "forest-shape")
+
+    def shape(self, genomes: Genomes, context: Context) -> tuple[Array, Array]:
+        pairs, entropies = candidates(context), Entropies(genomes)
+        order, parents = np.empty(pairs.size, np.int64), np.full(pairs.size, NO_PARENT)
+        heads, placed = np.argsort(entropies.single, kind="stable"), np.zeros(pairs.size, bool)
+        _chain(pairs, joint_entropies(entropies, pairs), heads, placed, order, parents)
+        return order, parents
+
+
+class ChiSquareForest(_Forest):
+    """The forest of the strongest dependencies that pass Pearson's test.
+
+    Pelikan and Mühlenbein (1999).
+    """
+
+    threshold: float = Field(
+        3.84, ge=0, le=1e9, description="For two bits; larger tables get the same significance."
+    )
+
+    def shape(self, genomes: Genomes, context: Context) -> tuple[Array, Array]:
+        pairs = candidates(context)
+        excess = significance(genomes, alphabet_of(context.problem), pairs, self.threshold)
+        return spanning_forest(pairs, excess, context.rng)
+
+
+def spanning_forest(pairs: Pairs, weights: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+    """The heaviest forest of pairs with a positive weight, grown from random roots."""
+    firsts = pairs.starts[:-1]
+    graph = Adjacency(
+        pairs.partners, np.diff(pairs.starts), firsts * (not pairs.is_complete), firsts
+    )
+    return heaviest_forest(graph, weights, rng.permutation(pairs.size), NEGLIGIBLE)
+
+
+@jit(_nrt=False)
+def _chain(
+    pairs: Pairs, joint: Array, heads: Array, placed: Array, order: Array, parents: Array
+) -> None:
+    """Where a restriction leaves a chain no way on, the next one starts."""
+    length = 0
+    for variable in heads:
+        while variable >= 0 and not placed[variable]:
+            placed[variable], order[length] = True, variable
+            length += 1
+            partners = pairs.partners[partner_span(pairs, variable)]
+            own = joint[span(pairs, variable)]
+            following, least = -1, np.inf
+            for i in range(np.uint64(len(own))):
+                if own[i] < least and not placed[np.uint64(partners[i])]:
+                    following, least = partners[i], own[i]
+            if following >= 0:
+                parents[following] = variable
+            variable = following

@@ -1,0 +1,1 @@
+"""Ways to make offspring other than by plain ancestral sampling."""

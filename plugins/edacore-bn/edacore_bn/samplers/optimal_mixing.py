@@ -1,0 +1,92 @@
+"""Gene-pool optimal mixing."""
+
+import math
+from abc import abstractmethod
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+from pydantic import Field
+
+from edacore import Context, Population, Sampler, Steps
+from edacore_bn.alphabets import SPACES
+from edacore_bn.kernels.sweep import Donor, Sweeping
+from edacore_bn.models.linkage_tree.model import sets_of
+
+
+class Mixer(Sampler):
+    """A sampler that improves solutions with parts of others."""
+
+    spaces = SPACES
+    needs: ClassVar[tuple[str, ...]] = ("linkage-sets",)
+    offers = ("mixing",)
+
+    @abstractmethod
+    def mix(
+        self, distribution: Any, receivers: Population, donors: Population, context: Context
+    ) -> Steps[None]:
+        """Change `receivers` in place, never for the worse."""
+
+    def offspring(
+        self, distribution: Any, count: int, population: Population, context: Context
+    ) -> Steps[Population]:
+        receivers = population.take(np.resize(context.rng.permutation(len(population)), count))
+        yield from self.mix(distribution, receivers, population, context)
+        if context.algorithm.local_search:
+            return (yield from context.develop(receivers.genomes))
+        context.count_candidates(count)
+        return receivers
+
+
+class OptimalMixing(Sweeping, Mixer):
+    """Copies each linkage set from a donor into a solution, and keeps it unless it is worse."""
+
+    order: Literal["random", "smallest-first"] = Field(
+        "smallest-first", description="In which the sets are tried."
+    )
+    donor: Literal["random", "different"] = Field(
+        "different", description='"different" looks for a donor that would change something.'
+    )
+    forced_improvement: bool = Field(
+        False, description="A stuck solution mixes with the best until it improves, or becomes it."
+    )
+
+    def mix(
+        self, distribution: Any, receivers: Population, donors: Population, context: Context
+    ) -> Steps[None]:
+        before = receivers.genomes.copy()
+        donor = Donor[self.donor.upper()]
+        yield from self._pass(distribution, receivers, donors, donor, context)
+        if self.forced_improvement:
+            best = donors.join(receivers).best(1)
+            unchanged = (receivers.genomes == before).all(axis=1)
+            rows = np.flatnonzero(unchanged | _stagnant(best.costs[0], len(donors), context))
+            stuck = receivers.take(rows)
+            yield from self._pass(distribution, stuck, best, Donor.RANDOM, context, forced=True)
+            lost = stuck.costs >= receivers.costs[rows]
+            stuck.genomes[lost], stuck.costs[lost] = best.genomes, best.costs
+            receivers.genomes[rows], receivers.costs[rows] = stuck.genomes, stuck.costs
+
+    def _pass(
+        self,
+        distribution: Any,
+        receivers: Population,
+        donors: Population,
+        donor: Donor,
+        context: Context,
+        *,
+        forced: bool = False,
+    ) -> Steps[None]:
+        sets = sets_of(distribution)
+        schedule = sets.schedule(len(receivers), context.rng, smallest_first=self.order != "random")
+        return self.sweep(
+            receivers, sets, schedule, donors.genomes, donor, context, until_better=forced
+        )
+
+
+def _stagnant(best: float, size: int, context: Context) -> bool:
+    """Whether the population of this size has long gone without a better best."""
+    stretches = context.saved.setdefault("optimal-mixing", {})
+    record, stretch = stretches.get(str(size), (math.inf, 0))
+    stretch = 0 if best < record else stretch + 1
+    stretches[str(size)] = float(best), stretch
+    return bool(stretch > 1 + math.floor(math.log10(size)))

@@ -1,0 +1,1 @@
+"""Prior knowledge in the first population."""

@@ -1,0 +1,1 @@
+"""Strategies with populations of their own kind."""

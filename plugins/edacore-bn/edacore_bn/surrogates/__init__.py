@@ -1,0 +1,1 @@
+"""Estimates that stand in for evaluations."""

@@ -1,0 +1,126 @@
+"""Estimates costs as a sum of tables over a model's families."""
+
+from typing import Annotated, Literal, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from edacore import Array, Costs, Genomes, Population, Structure, is_feasible, require_memory
+from edacore.kernels import jit, parallel_for
+from edacore_bn.models.families import Families
+
+Fit = Annotated[
+    Literal["averages", "least-squares"],
+    Field(description="How the families' tables are fitted to the costs."),
+]
+_MOST_STEPS = 40
+_TOLERANCE = 1e-10
+# Each cell is shrunk towards 0 as if by this many further solutions.
+_RIDGE = 1.0
+
+
+class FitnessModel(NamedTuple):
+    """A cost is about `mean` plus the value of `structure`, whose terms are the `families`."""
+
+    families: Families
+    structure: Structure
+    mean: float
+    # The solutions that fell in each cell.
+    counts: Array
+
+    def estimate(self, genomes: Genomes) -> Array:
+        return self.mean + self.structure.evaluate(genomes)
+
+    def tables(self) -> list[Array]:
+        """Each family's, with infinity in the cells of which nothing is known."""
+        known = np.where(self.counts > 0, self.structure.table, np.inf)
+        return np.split(known, self.structure.origins[1:])
+
+
+def fit_costs(families: Families, known: Population, fit: Fit = "averages") -> FitnessModel:
+    if fit == "least-squares":
+        families = families.maximal()
+    alphabet, scopes = families.alphabet, families.scopes
+    blank = [np.zeros(alphabet[scope]) for scope in scopes]
+    structure, cells = Structure.from_tables(alphabet, scopes, blank), len(scopes) * len(known)
+    require_memory(24 * cells, "the estimate of costs")
+    costs = plain_costs(known.costs)
+    mean = float(costs.mean())
+    table, places = structure.table, cell_places(structure, known.genomes)
+    counts = np.bincount(places.ravel(), minlength=len(table))
+    sums = np.bincount(places.ravel(), np.tile(costs - mean, len(scopes)), len(table))
+    if fit == "least-squares":
+        scale = np.abs(sums).max() or 1.0  # so that no square overflows
+        table += scale * _least_squares(places, counts, sums / scale)
+        return FitnessModel(families, structure, mean, counts)
+    table += sums / np.maximum(counts, 1)
+    if families.conditional:  # f(x | parents) = mean(x, parents) - mean(parents)
+        values = alphabet[[scope[-1] for scope in scopes]]
+        widths = values.repeat(np.array([each.size for each in blank]) // values)
+        total, count = (np.add.reduceat(a, widths.cumsum() - widths) for a in (sums, counts))
+        table -= (total / np.maximum(count, 1)).repeat(widths) * (counts > 0)
+    return FitnessModel(families, structure, mean, counts)
+
+
+def plain_costs(costs: Costs) -> Array:
+    """Infeasible and failed solutions count as the worst of the others."""
+    feasible = is_feasible(costs)
+    return np.where(feasible, costs, costs[feasible].max() if feasible.any() else 0.0)
+
+
+def cell_places(structure: Structure, genomes: Genomes) -> Array:
+    """For each term and solution, its place in the table."""
+    places = np.repeat(structure.origins[:, None], len(genomes), axis=1)
+    columns = np.ascontiguousarray(genomes.T)
+    terms = structure.starts, structure.variables, structure.strides
+    parallel_for(_locate, len(places), *terms, columns, places, item_ns=2 * len(genomes))
+    return places
+
+
+@jit(_nrt=False)
+def _locate(
+    start: int,
+    stop: int,
+    starts: Array,
+    variables: Array,
+    strides: Array,
+    columns: Array,
+    places: Array,
+) -> None:
+    for term in range(start, stop):
+        found = places[term]
+        for slot in range(starts[term], starts[term + 1]):
+            column, stride = columns[variables[slot]], strides[slot]
+            for row in range(len(found)):
+                found[row] += stride * column[row]
+
+
+def _least_squares(places: Array, counts: Array, sums: Array) -> Array:
+    """Conjugate gradients on the normal equations, scaled by the cells' counts."""
+    table, rest, by_row = np.zeros(len(sums)), sums.copy(), np.empty(places.shape[1])
+    direction = rest / (counts + _RIDGE)
+    size = first = (rest * direction).sum()
+    for _ in range(_MOST_STEPS):
+        if not size > _TOLERANCE * first:
+            break
+        image = _RIDGE * direction
+        _add_normal_product(places, direction, by_row, image)
+        step = size / (direction * image).sum()
+        table += step * direction
+        rest -= step * image
+        scaled = rest / (counts + _RIDGE)
+        before, size = size, (rest * scaled).sum()
+        direction = scaled + size / before * direction
+    return table
+
+
+@jit(_nrt=False)
+def _add_normal_product(places: Array, table: Array, by_row: Array, image: Array) -> None:
+    for row in range(len(by_row)):
+        by_row[row] = 0
+    for term in range(len(places)):
+        for row in range(len(by_row)):
+            by_row[row] += table[np.uint64(places[term, row])]
+    for term in range(len(places)):
+        for row in range(len(by_row)):
+            image[np.uint64(places[term, row])] += by_row[row]
