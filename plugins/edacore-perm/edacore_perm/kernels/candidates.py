@@ -7,8 +7,8 @@ import numpy as np
 
 from edacore import Array, Context, Problem
 from edacore.kernels import inline, jit, parallel_for
-from edacore_perm.kernels.moves import wrapped
 from edacore_perm.local_search.sliced import tolerance
+from edacore_shared.kernels.moves import wrapped
 from edacore_shared.kernels.travel import TravelRule, travel_cost
 
 _QUADRANTS = 4

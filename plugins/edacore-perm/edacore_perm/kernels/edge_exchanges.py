@@ -7,8 +7,8 @@ import numpy as np
 from edacore import Array
 from edacore.kernels import inline, jit
 from edacore_perm.kernels.candidates import Roads
-from edacore_perm.kernels.moves import signed, wrapped
 from edacore_perm.kernels.tour import LOOK_UPS, Tour, beside, steps_between, turn, wake
+from edacore_shared.kernels.moves import signed, wrapped
 from edacore_shared.kernels.travel import travel_cost
 
 # How many alternatives a chain tries for its first moves. Later ones are greedy.

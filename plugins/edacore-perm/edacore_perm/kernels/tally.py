@@ -6,7 +6,7 @@ import numpy as np
 
 from edacore import Array, Genomes
 from edacore.kernels import Word, inline, jit, uniform
-from edacore_perm.kernels.moves import signed
+from edacore_shared.kernels.moves import signed
 
 # One random trial takes about as long as scanning this many counts.
 _TRIAL = 4

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from edacore import Array
 from edacore.kernels import Word, inline
-from edacore_perm.kernels.moves import signed, wrapped
+from edacore_shared.kernels.moves import signed, wrapped
 
 # The entries of `Tour.tallies`.
 HEAD, WAITING, LOOK_UPS = range(3)

@@ -8,8 +8,8 @@ from pydantic import Field
 
 from edacore import Array, Context, Genomes, Problem
 from edacore.kernels import Word, inline, jit, random_bits, random_key, uniform
-from edacore_perm.kernels.moves import copy, signed
 from edacore_perm.local_search.sliced import SLICE, SlicedSearch, tolerance
+from edacore_shared.kernels.moves import copy, signed
 
 # The entries of a row's progress. Costs count from that of its first assignment.
 _STEP, _COST, _BEST = range(3)

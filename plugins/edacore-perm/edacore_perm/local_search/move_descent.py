@@ -7,7 +7,7 @@ from pydantic import Field
 
 from edacore import Array, Context, Costs, Genomes, LocalSearch, Population, Steps
 from edacore.kernels import jit
-from edacore_perm.kernels.moves import INSERTION, apply_move
+from edacore_shared.kernels.moves import INSERTION, apply_move
 
 # In the order of their codes.
 Move = Literal["swap", "insertion", "reversal"]

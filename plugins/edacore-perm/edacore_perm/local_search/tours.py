@@ -11,10 +11,10 @@ from edacore import Array, Context, Genomes, Problem, Unfit
 from edacore.kernels import Word, inline, jit
 from edacore_perm.kernels.candidates import Roads, is_symmetric, roads_of
 from edacore_perm.kernels.edge_exchanges import Chain, lin_kernighan, new_chain, or_opt
-from edacore_perm.kernels.moves import copy, locate, signed
 from edacore_perm.kernels.tally import Pool, new_pool, take
 from edacore_perm.kernels.tour import LOOK_UPS, WAITING, Tour, next_awake, wake
 from edacore_perm.local_search.sliced import SLICE, SlicedSearch
+from edacore_shared.kernels.moves import copy, locate, signed
 from edacore_shared.kernels.travel import travel_cost
 
 _SAMPLED = 4000

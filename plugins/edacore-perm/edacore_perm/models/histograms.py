@@ -8,7 +8,6 @@ from pydantic import Field
 
 from edacore import Array, Context, Distribution, Genomes, Model, Population, Problem
 from edacore.kernels import Word, below, inline, jit, parallel_for, random_bits, random_key
-from edacore_perm.kernels.moves import signed, wrapped
 from edacore_perm.kernels.tally import (
     Pool,
     Tally,
@@ -19,6 +18,7 @@ from edacore_perm.kernels.tally import (
     tally_edges,
     tally_places,
 )
+from edacore_shared.kernels.moves import signed, wrapped
 
 Bias = Annotated[
     float, Field(gt=0, le=1e3, description="Added to every count, as a part of the mean count.")

@@ -24,8 +24,8 @@ from edacore.kernels import (
     random_key,
     uniform,
 )
-from edacore_perm.kernels.moves import copy, locate, signed
 from edacore_perm.kernels.tally import Tally, tally_places
+from edacore_shared.kernels.moves import copy, locate, signed
 
 _LEAST_CONCENTRATION = 1e-4
 _BISECTIONS = 20

@@ -7,11 +7,11 @@ import numpy as np
 
 from edacore import Array, Context, Genomes, Population, Sampler, State, Steps
 from edacore.kernels import Word, below, inline, jit, parallel_for, random_bits, random_key, uniform
-from edacore_perm.kernels.moves import INSERTION, REVERSAL, SWAP, apply_move, locate, signed
 from edacore_perm.kernels.tally import Pool, Tally, draw_other
 from edacore_perm.models.histograms import resample_row
 from edacore_perm.samplers.rejoin import Bench, rejoin_row
 from edacore_perm.samplers.template import template_rows
+from edacore_shared.kernels.moves import INSERTION, REVERSAL, SWAP, apply_move, locate, signed
 
 # The first three variations are the elementary moves. Each keeps most of one counter's feature.
 _REDRAW, _REORDER, _REJOIN, _REJOIN_FORWARDS = range(3, 7)

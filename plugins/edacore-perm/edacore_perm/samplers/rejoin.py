@@ -8,9 +8,9 @@ from pydantic import Field
 from edacore import Array, Context, Genomes, Population, Sampler
 from edacore.kernels import Word, below, inline, jit, parallel_for, random_bits, random_key, uniform
 from edacore_perm.kernels.candidates import roads_of
-from edacore_perm.kernels.moves import copy, locate, signed, wrapped
 from edacore_perm.kernels.tally import Tally, count_of, draw_other
 from edacore_perm.samplers.template import template_rows
+from edacore_shared.kernels.moves import copy, locate, signed, wrapped
 
 _NEIGHBOURS = 8
 _LONGEST_STROLL = 6
