@@ -52,7 +52,9 @@ from .errors import EdaError as EdaError
 from .errors import InputError as InputError
 from .errors import ObjectiveError as ObjectiveError
 from .errors import Unfit as Unfit
-from .execution.workers import Worker as Worker
+from .execution.packing import WorkerDied as WorkerDied
+from .execution.pool import Finished as Finished
+from .execution.pool import TaskPool as TaskPool
 from .files import check_outputs as check_outputs
 from .files import json_bytes as json_bytes
 from .files import replacing as replacing
@@ -75,6 +77,7 @@ from .problem.graph import Graph as Graph
 from .problem.quadratic import Quadratic as Quadratic
 from .problem.structure import Structure as Structure
 from .problem.terms import Sum as Sum
+from .processes import interrupting_on_signals as interrupting_on_signals
 from .result.result import Result as Result
 from .result.result import Solution as Solution
 from .result.table import inert as inert

@@ -160,7 +160,7 @@ def test_the_shortest_time_limit_still_gives_a_result():
 
 def test_a_worker_prepares_before_its_first_task():
     prepared = []
-    (worker,) = eda.Worker.team(1, lambda _: prepared, 1, lambda: prepared.append(os.getpid()))
-    task = worker.submit(None)
-    assert eda.Worker.wait([worker]) == {task} and task.result() not in ([], [os.getpid()])
-    eda.Worker.dismiss([worker])
+    pool = eda.TaskPool(lambda _: prepared, prepare=lambda: prepared.append(os.getpid()))
+    with contextlib.closing(pool):
+        pool.submit([None])
+        assert pool.finished()[0].result not in ([], [os.getpid()], None)

@@ -12,7 +12,7 @@ import pytest
 
 import edacore as eda
 import edacore_lab as lab
-from edacore_lab.study import places
+from edacore_lab.study import dispatch
 from edacore_lab.study.store import writing
 
 TRAPS = {
@@ -48,8 +48,8 @@ def own(objective, **more):
 
 @pytest.fixture
 def performed(monkeypatch):
-    runs, perform = [], places.perform
-    monkeypatch.setattr(places, "perform", lambda run: runs.append(run) or perform(run))
+    runs, perform = [], dispatch.perform
+    monkeypatch.setattr(dispatch, "perform", lambda run: runs.append(run) or perform(run))
     return runs
 
 

@@ -11,8 +11,8 @@ from typing import Any
 
 import edacore as eda
 from edacore_lab.study.design import Design
+from edacore_lab.study.dispatch import Pooled, Serial
 from edacore_lab.study.jobs import Asking, Rows, jobs
-from edacore_lab.study.places import Borrowed, Here, Place, Processes
 from edacore_lab.study.results import Results
 from edacore_lab.study.runs import Outcome, Run
 from edacore_lab.study.spec import Source, load_study
@@ -51,14 +51,14 @@ def run_study(
     design = Design(*load_study(study, quick, instances is not None), instances)
     if store is None and isinstance(study, str | PathLike):
         store = default_store(Path(study))
-    place: Place = Processes(workers, design.study.threads) if workers else Here()
-    if executor is not None:
-        place = Borrowed(executor, workers)
-    with ExitStack() as stack:
+    runner = Serial()
+    if workers or executor is not None:
+        runner = Pooled(workers=workers, executor=executor, threads=design.study.threads)
+    with eda.interrupting_on_signals(), ExitStack() as stack:
         opened = stack.enter_context(writing(None if store is None else Path(store)))
         opened.begin(_facts(design), retry_failed)
         tick = stack.enter_context(_progress_bar(design.jobs)) if progress else lambda *_: None
-        _Schedule(opened, stack.enter_context(closing(place)), tick).finish(jobs(design))
+        _Schedule(opened, stack.enter_context(closing(runner)), tick).finish(jobs(design))
         return Results(*opened.contents())
 
 
@@ -78,8 +78,8 @@ def _facts(design: Design) -> dict[str, Any]:
 
 
 class _Schedule:
-    def __init__(self, store: Store, place: Place, tick: Tick) -> None:
-        self._store, self._place, self._tick = store, place, tick
+    def __init__(self, store: Store, runner: Serial, tick: Tick) -> None:
+        self._store, self._runner, self._tick = store, runner, tick
         # By the key of a run that has been started: the jobs that wait for it.
         self._waiting: dict[str, list[tuple[int, Asking[Rows]]]] = {}
         self._answered: deque[tuple[int, Asking[Rows], Outcome]] = deque()
@@ -87,7 +87,7 @@ class _Schedule:
     def finish(self, all_jobs: Iterator[Asking[Rows]]) -> None:
         fresh = ((number, job, None) for number, job in enumerate(all_jobs))
         while True:
-            while len(self._waiting) < self._place.capacity:
+            while self._runner.has_room(len(self._waiting)):
                 turn = self._answered.popleft() if self._answered else next(fresh, None)
                 if turn is None:
                     break
@@ -95,10 +95,10 @@ class _Schedule:
             self._store.commit()
             if not self._waiting:
                 return
-            run, outcome = self._place.finished()
-            self._store.add_run(run.key, outcome)
-            self._tick(0, 1)
-            self._answered += [(*job, outcome) for job in self._waiting.pop(run.key)]
+            for run, outcome in self._runner.finished():
+                self._store.add_run(run.key, outcome)
+                self._tick(0, 1)
+                self._answered += [(*job, outcome) for job in self._waiting.pop(run.key)]
 
     def _advance(self, number: int, job: Asking[Rows], outcome: Outcome | None) -> None:
         """Take a job to its end, or to a run that the store does not hold."""
@@ -111,7 +111,7 @@ class _Schedule:
             self._tick(1, 0)
             return
         if run.key not in self._waiting:
-            self._place.start(run)
+            self._runner.start(run)
         self._waiting.setdefault(run.key, []).append((number, job))
 
 
