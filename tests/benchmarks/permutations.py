@@ -10,9 +10,9 @@ import numba
 import numpy as np
 
 import edacore as eda
-from edacore_problems.ordering.cities import Cities
-from edacore_problems.ordering.qap import Qap
-from edacore_problems.ordering.tsp import Tsp
+from edacore_problems.kernels.cities import Cities
+from edacore_problems.problems.permutations.qap import Qap
+from edacore_problems.problems.permutations.tsp import Tsp
 from edacore_shared.kernels.travel import TravelRule
 from tests.benchmarks.harness import table, timed
 from tests.instances import listed

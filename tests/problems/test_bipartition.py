@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import edacore as eda
-from edacore_problems.combinatorial.bipartition import balance
+from edacore_problems.problems.graphs.bipartition import balance
 
 
 def built(**options):

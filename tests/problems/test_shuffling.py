@@ -2,7 +2,7 @@ import numpy as np
 from scipy import stats
 
 from edacore.kernels import jit, random_bits
-from edacore_problems.combinatorial.shuffling import shuffle
+from edacore_problems.kernels.shuffle import shuffle
 
 
 @jit

@@ -1,2 +1,2 @@
-from .ordering.qap import read_assignment as read_assignment
-from .ordering.tsplib import read_tour as read_tour
+from .readers.qaplib import read_assignment as read_assignment
+from .readers.tsplib import read_tour as read_tour

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import edacore as eda
 from edacore_bn.strategies.compact import BitFrequencies
-from edacore_problems.strings.packed import PackedBinary
+from edacore_problems.spaces.packed_binary import PackedBinary
 from tests.bn.classic.samples import context_for, learn, solve
 
 

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edacore_problems.combinatorial.knapsack import knapsack_problem
-from edacore_problems.combinatorial.knapsack_files import Items
+from edacore_problems.problems.binary.knapsack import knapsack_problem
+from edacore_problems.readers.knapsacks import Items
 from tests.problems.combinatorial.samples import best_of_all, build, everything, scores, written
 
 SIZE = 6

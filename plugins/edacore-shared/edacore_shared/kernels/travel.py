@@ -12,8 +12,13 @@ import numpy as np
 from edacore import Array
 from edacore.kernels import Word, inline, jit
 
+_TSPLIB_EARTH_KM = 6378.388
+_EARTH_KM = 6371.0088  # the mean radius
+
 
 class TravelRule(IntEnum):
+    """How a table of cities gives the cost of a leg."""
+
     MATRIX = 0
     EUC = 1
     CEIL = 2
@@ -29,6 +34,7 @@ class TravelRule(IntEnum):
 
 @inline
 def travel_cost(table: Array, rule: int, origin: int, destination: int) -> Word:
+    """The cost from one row of `table` to another, under this `TravelRule`."""
     a, b = np.uint64(origin), np.uint64(destination)
     if rule == TravelRule.MATRIX:
         return table[a, b]
@@ -40,6 +46,7 @@ def travel_cost(table: Array, rule: int, origin: int, destination: int) -> Word:
 
 @jit
 def _rarer_cost(rule: int, x: float, y: float, z: float, latitudes: float) -> Word:
+    """From the differences of the coordinates, and the sum of the first ones."""
     squares = x * x + y * y + z * z
     if rule == TravelRule.STRAIGHT:
         return math.sqrt(squares)
@@ -58,4 +65,4 @@ def _rarer_cost(rule: int, x: float, y: float, z: float, latitudes: float) -> Wo
     turn = math.cos(y)
     cosine = 0.5 * ((1 + turn) * math.cos(x) - (1 - turn) * math.cos(latitudes))
     angle = math.acos(max(-1.0, min(1.0, cosine)))
-    return np.floor(6378.388 * angle + 1) if rule == TravelRule.GEO else 6371.0088 * angle
+    return np.floor(_TSPLIB_EARTH_KM * angle + 1) if rule == TravelRule.GEO else _EARTH_KM * angle

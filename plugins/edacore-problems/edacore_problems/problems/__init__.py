@@ -1,0 +1,1 @@
+"""The problems, in a folder for each family."""

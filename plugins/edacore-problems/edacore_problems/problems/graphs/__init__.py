@@ -1,0 +1,1 @@
+"""Covers, cliques, colourings and partitions of graphs."""

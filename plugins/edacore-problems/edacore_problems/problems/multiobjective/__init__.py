@@ -1,0 +1,1 @@
+"""Problems with more than one objective."""

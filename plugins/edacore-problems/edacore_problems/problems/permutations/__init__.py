@@ -1,0 +1,1 @@
+"""Problems over permutations."""

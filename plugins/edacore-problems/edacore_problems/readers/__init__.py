@@ -1,0 +1,1 @@
+"""Readers of instance files. They give arrays, and know nothing of how those are scored."""
