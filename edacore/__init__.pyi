@@ -11,6 +11,7 @@ from .components.base import Options as Options
 from .components.capability import Need as Need
 from .components.capability import capability as capability
 from .components.capability import implements as implements
+from .components.capability import placeholder as placeholder
 from .components.messages import at as at
 from .config.compose import Algorithm as Algorithm
 from .config.compose import compose as compose
@@ -27,6 +28,7 @@ from .contracts.capabilities import LocalConditionals as LocalConditionals
 from .contracts.capabilities import LogProbability as LogProbability
 from .contracts.capabilities import PairBias as PairBias
 from .contracts.capabilities import ParentConditionals as ParentConditionals
+from .contracts.capabilities import Recentring as Recentring
 from .contracts.distribution import Distribution as Distribution
 from .contracts.distribution import FittedModel as FittedModel
 from .contracts.kinds import CountMetric as CountMetric
@@ -93,6 +95,9 @@ from .spaces.mixed import Mixed as Mixed
 from .spaces.permutation import Permutation as Permutation
 from .spaces.real import Real as Real
 from .state import State as State
+from .strategies.attempt import Attempt as Attempt
+from .strategies.attempt import is_level as is_level
 from .strategies.deme import Deme as Deme
+from .strategies.growth import grown_size as grown_size
 
 __version__: str

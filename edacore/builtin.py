@@ -24,8 +24,10 @@ def register_problems() -> dict[str, str]:
 @hookimpl
 def register_strategies() -> dict[str, str]:
     return {
-        "single": "edacore.strategies.interleaved:Single",
+        "single": "edacore.strategies.single:Single",
         "interleaved": "edacore.strategies.interleaved:Interleaved",
+        "restarts": "edacore.strategies.restarts:Restarts",
+        "growing": "edacore.strategies.restarts:Growing",
     }
 
 

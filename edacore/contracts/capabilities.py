@@ -8,6 +8,7 @@ from edacore.components.capability import capability
 from edacore.population import Array, Genomes
 
 if TYPE_CHECKING:
+    from edacore.contracts.distribution import Distribution
     from edacore.engine.context import Context
 
 
@@ -82,3 +83,11 @@ class ForestShape(Protocol):
 @capability
 class PairBias:
     """A base class of the models that heed `Restriction.bias`."""
+
+
+@capability
+class Recentring(Protocol):
+    """A model that can start from any solution, so that restarts need not all begin alike."""
+
+    def around(self, genome: Array | None, narrowing: float, context: "Context") -> "Distribution":
+        """A fresh distribution about `genome` or the centre, `narrowing` times as wide as usual."""

@@ -1,4 +1,4 @@
-"""One population, or growing populations side by side."""
+"""Populations of growing size, side by side."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -11,37 +11,22 @@ from edacore.engine.context import Context
 from edacore.population import Steps
 from edacore.state import State
 from edacore.strategies.deme import Deme
+from edacore.strategies.growth import grown_size
 
-# Constants, not the machine's memory, so that a seed gives one result everywhere.
-_LARGEST_POPULATION = 2**18
-_LARGEST_BYTES = 2**30
-
-
-class Single(Strategy):
-    """One population of a fixed size, until it converges."""
-
-    objectives = "any"
-    uses = Deme.uses
-    offers = ("demes",)
-
-    def start(self, context: Context) -> Deme:
-        return Deme.new(self.first_population(context.problem, context.algorithm), context)
-
-    def step(self, state: Deme, context: Context) -> Steps[None]:
-        yield from state.step(context)
-        if reason := state.ending:
-            context.stop(reason)
+_LARGEST_POPULATION, _MOST_BYTES = 2**18, 2**30
 
 
 @dataclass
-class Runner(State):
+class TrackedDeme(State):
+    """A population, with its least best and median costs so far, in each objective."""
+
     deme: Deme
-    # The records of its best and its median cost, in each objective.
     best: Any = np.inf
     median: Any = np.inf
     idle: int = 0
 
     def review(self, advanced_the_run: bool) -> None:
+        """Update the records after a generation, and count it as idle if nothing improved."""
         population = self.deme.population
         costs = population.costs if population.vectors is None else population.vectors
         middle = len(costs) // 2
@@ -52,8 +37,10 @@ class Runner(State):
 
 
 @dataclass
-class Relay(State):
-    runners: list[Runner]
+class Schedule(State):
+    """The living populations, smallest first, and the index of the one that steps next."""
+
+    demes: list[TrackedDeme]
     next_size: int
     turn: int = 0
 
@@ -74,28 +61,25 @@ class Interleaved(Strategy):
         8, ge=1, description="Generations without a better best or median that end a population."
     )
 
-    def start(self, context: Context) -> Relay:
-        return Relay([], self.first_population(context.problem, context.algorithm))
+    def start(self, context: Context) -> Schedule:
+        return Schedule([], self.first_population(context.problem, context.algorithm))
 
-    def step(self, state: Relay, context: Context) -> Steps[None]:
-        if state.turn == len(state.runners):
-            state.runners.append(Runner(Deme.new(state.next_size, context)))
-            state.next_size = self._grown(state.next_size, context)
-        runner = state.runners[state.turn]
+    def step(self, state: Schedule, context: Context) -> Steps[None]:
+        if state.turn == len(state.demes):
+            state.demes.append(TrackedDeme(Deme.new(state.next_size, context)))
+            state.next_size = grown_size(
+                state.next_size, self.growth, context, _LARGEST_POPULATION, _MOST_BYTES
+            )
+        current = state.demes[state.turn]
         improved_at = context.improved_at
-        yield from runner.deme.step(context)
-        runner.review(context.improved_at > improved_at)
-        smaller = state.runners[: state.turn]
-        overtaken = [i for i, other in enumerate(smaller) if np.all(runner.median < other.median)]
-        if runner.idle >= self.patience or runner.deme.ending:
-            state.runners.pop(state.turn)
+        yield from current.deme.step(context)
+        current.review(context.improved_at > improved_at)
+        smaller = state.demes[: state.turn]
+        overtaken = [i for i, other in enumerate(smaller) if np.all(current.median < other.median)]
+        if current.idle >= self.patience or current.deme.ending:
+            state.demes.pop(state.turn)
         else:
-            state.turn = state.turn + 1 if runner.deme.age % self.pace == 0 else 0
+            state.turn = state.turn + 1 if current.deme.age % self.pace == 0 else 0
         if overtaken:
-            del state.runners[: overtaken[-1] + 1]
+            del state.demes[: overtaken[-1] + 1]
             state.turn = max(0, state.turn - overtaken[-1] - 1)
-
-    def _grown(self, size: int, context: Context) -> int:
-        grown = round(size * self.growth)
-        fits = context.algorithm.memory(context.problem, grown) <= _LARGEST_BYTES
-        return grown if fits and grown <= _LARGEST_POPULATION else size

@@ -8,7 +8,7 @@ import pytest
 import edacore as eda
 from edacore.operators.replacement import Full
 from edacore.operators.sampler import Ancestral
-from edacore.strategies.interleaved import Single
+from edacore.strategies.single import Single
 from edacore.testing import BrokenContract, check
 from tests.core.toy import TOY, Counting, Frequencies
 

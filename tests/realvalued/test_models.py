@@ -177,7 +177,7 @@ def test_reflection_leaves_no_samples_on_the_bounds(rng):
     ("algorithm", "space", "message"),
     [
         ({"model": {"name": "k-means", "model": "cma"}}, eda.Real(0, 1), "categorical space"),
-        ({"preset": "egna", "metric": "bic"}, eda.Real(0, 1), "gaussian-scores"),
+        ({"preset": "egna", "metric": "bic"}, eda.Real(0, 1), "gaussian-metric"),
         ({"preset": "auto", "model": "gaussian-full"}, eda.Real(0, 1), "recentring"),
         ("mboa", eda.Mixed({"c": eda.Choice([*range(300)])}), "c has more than 256"),
         ("cma", eda.Real(0, 1, size=10**6), "memory"),

@@ -5,11 +5,6 @@ from edacore_perm.presets import PRESETS
 
 
 @hookimpl
-def register_strategies() -> dict[str, str]:
-    return {"growing": "edacore_perm.sampling.growing:Growing"}
-
-
-@hookimpl
 def register_models() -> dict[str, str]:
     return {
         "edge-histogram": "edacore_perm.models.histograms:EdgeHistogram",

@@ -20,4 +20,3 @@ from .models.gaussian.single import GaussianUnivariate as GaussianUnivariate
 from .models.mboa.model import Mboa as Mboa
 from .models.multiscale import MultiscaleKernels as MultiscaleKernels
 from .strategies.portfolio import Portfolio as Portfolio
-from .strategies.restarts import Restarts as Restarts

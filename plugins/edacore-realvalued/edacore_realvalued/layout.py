@@ -17,11 +17,14 @@ from edacore import (
     Real,
     Space,
     State,
+    is_level,
     require_memory,
 )
 
 # A wider range is taken to stand for no bounds, so it does not coarsen the finest step.
 WIDEST_SCALE = 1e9
+# A distribution cannot have collapsed while a deviation exceeds this part of its range.
+NARROW = 1e-3
 
 
 @dataclass
@@ -37,6 +40,7 @@ class Layout(State):
 
     @classmethod
     def of(cls, space: Space) -> "Layout":
+        """The layout of a real, integer or mixed space."""
         require_memory(80 * space.width, f"a space of {space.width:,} variables")
         members = space.members.values() if isinstance(space, Mixed) else [space]
         low, high, discrete, nominal = np.hstack([_describe(member) for member in members])
@@ -65,10 +69,10 @@ class Layout(State):
 
     def has_collapsed(self, deviations: Array, centre: Array, costs: Costs) -> bool:
         """Whether a spread is lost in the rounding of the reals, or is tiny and lost in costs."""
-        if (deviations > 1e-3 * self.span).any():
+        if (deviations > NARROW * self.span).any():
             return False
         span, size = self.span, np.abs(centre) * ~self.discrete
-        flat = len(costs) > 1 and level(float(costs.min()), float(costs.max()))
+        flat = len(costs) > 1 and is_level(float(costs.min()), float(costs.max()))
         least = 1e-7 * span if flat else 1e-24 * np.minimum(span, WIDEST_SCALE)
         # A range that is narrow for its distance from 0 needs its last digits.
         rounding = np.minimum(1e-13 * size, 4e-16 * size + 1e-9 * span)
@@ -76,6 +80,7 @@ class Layout(State):
 
 
 def layout_of(context: Context) -> Layout:
+    """The layout of the run's space, computed once."""
     return context.derived("real-valued layout", lambda: Layout.of(context.space))
 
 
@@ -83,11 +88,6 @@ def candidate_pairs(context: Context) -> Graph:
     """The pairs of columns that a model may connect."""
     width = context.space.width
     return context.allowed or context.derived("all pairs", lambda: Graph.complete(width))
-
-
-def level(least: float, greatest: float) -> bool:
-    """Whether two costs differ by no more than the rounding of a long sum."""
-    return greatest <= least + 1e-13 * abs(least)
 
 
 def _describe(space: Space) -> Array:

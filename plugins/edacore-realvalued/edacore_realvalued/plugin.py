@@ -10,9 +10,7 @@ def _entries(classes: dict[str, str]) -> dict[str, str]:
 
 @hookimpl
 def register_strategies() -> dict[str, str]:
-    return _entries(
-        {"restarts": "strategies.restarts:Restarts", "portfolio": "strategies.portfolio:Portfolio"}
-    )
+    return _entries({"portfolio": "strategies.portfolio:Portfolio"})
 
 
 @hookimpl

@@ -32,6 +32,7 @@ def _match(rows: Array, known: Array, slots: Array, twins: Array, found: Array) 
 
 @inline
 def _slot(rows: Array, row: int, known: Array, slots: Array) -> Word:
+    """The slot that holds a row equal to this one, or else the empty one where it would go."""
     digest = np.uint64(0)
     for column in range(rows.shape[1]):
         digest += random_bits(rows[row, column], column)

@@ -17,6 +17,7 @@ _ROOT_HALF = int(np.float64(math.sqrt(0.5)).view(np.int64))
 
 
 def standard_normals(rows: int, columns: int, rng: np.random.Generator) -> Array:
+    """A matrix of independent standard normal numbers, the same on any number of threads."""
     pairs = (rows * columns + 1) // 2
     numbers = np.empty(2 * pairs)
     parallel_for(_fill, pairs, random_key(rng), numbers, item_ns=2)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import Field
 
-from edacore import Array, Metric
+from edacore import Array, Metric, capability
 
 
 class GaussianScores(NamedTuple):
@@ -23,10 +23,9 @@ class GaussianScores(NamedTuple):
     ridge: float
 
 
+@capability
 class GaussianMetric(Metric):
     """A metric for linear Gaussian networks. Higher is better."""
-
-    offers = ("gaussian-scores",)
 
     @abstractmethod
     def tables(self, rows: int, most_parents: int) -> GaussianScores:

@@ -14,6 +14,8 @@ _JUMPS = (-2.5, -0.3)
 
 @dataclass
 class Multiscale(Distribution):
+    """Kernels on the rows of `centres`, with the options of `MultiscaleKernels`."""
+
     centres: Array
     layout: Layout
     width: float
@@ -38,7 +40,7 @@ class Multiscale(Distribution):
         return layout.clipped(points)
 
 
-class MultiscaleKernels(Model):
+class MultiscaleKernels(Model[Multiscale]):
     """Selected solutions, with some variables redrawn from kernels and a few moved at any scale."""
 
     spaces = ("real", "integer", "mixed")
@@ -54,7 +56,7 @@ class MultiscaleKernels(Model):
         return 96.0 * population * problem.space.width
 
     def learn(
-        self, selected: Population, previous: Distribution | None, context: Context
+        self, selected: Population, previous: Multiscale | None, context: Context
     ) -> Multiscale:
         centres = selected.genomes.astype(np.float64)
         return Multiscale(centres, layout_of(context), self.width, self.jumps)

@@ -7,12 +7,23 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from edacore import Array, Context, Deme, Distribution, Genomes, Population, State, Steps, Strategy
+from edacore import (
+    Array,
+    Attempt,
+    Context,
+    Deme,
+    Genomes,
+    Population,
+    Recentring,
+    State,
+    Steps,
+    Strategy,
+    grown_size,
+)
 from edacore_realvalued.layout import layout_of
 from edacore_realvalued.local_search.descent import Descent
 from edacore_realvalued.local_search.sweep import Sweep
 from edacore_realvalued.local_search.turn import Turn
-from edacore_realvalued.strategies.restarts import Attempt, grown, random_centre
 
 DESCENT, GLOBAL, SWEEP, NEARBY = range(4)
 _NAMES = ("descent", "global", "sweep", "nearby")
@@ -75,7 +86,7 @@ class Portfolio(Strategy):
 
     spaces = ("real", "integer", "mixed")
     uses = Deme.uses
-    needs = ("recentring",)
+    needs = (Recentring,)
 
     growth: float = Field(2.0, ge=1, le=16, description="Each global population over the last.")
     descent: float = Field(0.4, ge=0, le=100, description="The share of descents; restarts have 1.")
@@ -146,10 +157,14 @@ class Portfolio(Strategy):
     def _explore(self, state: Schedule, context: Context) -> Steps[Turn]:
         first = not state.turns[GLOBAL]
         if state.turns[DESCENT] or not first:
-            state.size = grown(state.size, self.growth, context)
+            state.size = grown_size(state.size, self.growth, context)
         best = state.genome if state.cost < math.inf else None
-        centre = best if first else random_centre(context)
-        turn = yield from _evolve(_model(context).around(centre, 1.0, context), state.size, context)
+        attempt = (
+            Attempt.new(state.size, context, _model(context).around(best, 1.0, context))
+            if first
+            else Attempt.anywhere(state.size, context)
+        )
+        turn = yield from _evolve(attempt, context)
         if first:
             turn.settled = 1e-3
         turn.narrow = _handover(state, context)
@@ -158,7 +173,7 @@ class Portfolio(Strategy):
     def _revisit(self, state: Schedule, context: Context) -> Steps[Turn]:
         narrowing = 10 ** context.rng.uniform(-1.5, -0.3)
         prior = _model(context).around(state.genome, narrowing, context)
-        turn = yield from _evolve(prior, self._small(context), context)
+        turn = yield from _evolve(Attempt.new(self._small(context), context, prior), context)
         # Each goes further than the last, in case descents do not suit the function.
         turn.narrow = _handover(state, context) ** (1 + int(state.turns[NEARBY]))
         return turn
@@ -209,8 +224,7 @@ def _adopt(state: Schedule, arrivals: Population) -> None:
         state.genome, state.cost, state.polished = best.genomes[0], float(best.costs[0]), False
 
 
-def _evolve(prior: Distribution, size: int, context: Context) -> Steps[Evolution]:
-    attempt = Attempt.from_prior(prior, size, context)
+def _evolve(attempt: Attempt, context: Context) -> Steps[Evolution]:
     turn = Evolution(context.space.empty(), math.inf, attempt=attempt)
     yield from turn.step(math.inf, context)
     return turn

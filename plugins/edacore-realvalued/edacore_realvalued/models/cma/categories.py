@@ -22,11 +22,13 @@ class Categories(State):
 
     @classmethod
     def uniform(cls, layout: Layout) -> "Categories":
+        """Equal chances for every unordered column."""
         columns = np.flatnonzero(layout.nominal)
         sizes = layout.high[columns].astype(np.int64) + 1
         return cls(columns, np.append(0, sizes.cumsum()), np.repeat(1 / sizes, sizes))
 
     def draw(self, count: int, rng: np.random.Generator) -> Array:
+        """`count` rows of codes, with a column for each of `columns`."""
         # Each variable's chances add up to 1, so their running total is i where variable i starts.
         levels = rng.random((count, len(self.columns))) + np.arange(len(self.columns))
         codes = np.searchsorted(self.chances.cumsum(), levels) - self.starts[:-1]

@@ -17,6 +17,7 @@ LOW, HIGH, MARGIN, WHOLE = range(4)
 
 
 def frame_of(layout: Layout, columns: Array) -> Array:
+    """The frame of these columns: a matrix with a column for each."""
     whole = layout.discrete[columns]
     margin = np.where(whole, 0.5, layout.span[columns] / 20)
     return np.array([layout.low[columns], layout.high[columns], margin, whole])
@@ -35,6 +36,7 @@ def mirrored(x: float, frame: Array, axis: int) -> tuple[float, bool]:
 
 @inline
 def folded(x: float, frame: Array, axis: int) -> float:
+    """The value within the bounds for which `x` stands."""
     low, high, margin = frame[LOW, axis], frame[HIGH, axis], frame[MARGIN, axis]
     x, _ = mirrored(x, frame, axis)
     if frame[WHOLE, axis]:

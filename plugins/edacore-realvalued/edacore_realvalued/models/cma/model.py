@@ -12,7 +12,7 @@ from edacore.kernels import parallel_for
 from edacore_realvalued.kernels.linear import cholesky, colour, whiten
 from edacore_realvalued.kernels.matching import match_rows
 from edacore_realvalued.kernels.normals import standard_normals
-from edacore_realvalued.layout import Layout, layout_of
+from edacore_realvalued.layout import NARROW, Layout, layout_of
 from edacore_realvalued.models.cma import update
 from edacore_realvalued.models.cma.categories import Categories
 from edacore_realvalued.models.cma.folding import WHOLE, frame_of, unfolded
@@ -68,8 +68,8 @@ class Adapted(Distribution):
             genomes[:] = axes.layout.low
         points = standard_normals(count, len(axes.columns), rng)
         parallel_for(colour, count, points, self.factor, item_ns=self.factor.size / 16)
-        shape = self.vectors, axes.frame, axes.columns
-        parallel_for(update.draw, count, points, *shape, genomes, item_ns=2 * len(axes.columns))
+        shape = update.Shape(self.vectors, axes.frame, axes.columns)
+        parallel_for(update.draw, count, points, shape, genomes, item_ns=2 * len(axes.columns))
         if self.categories is not None:
             genomes[:, self.categories.columns] = self.categories.draw(count, rng)
         if self.drawn is None:
@@ -81,26 +81,33 @@ class Adapted(Distribution):
         known, points = self.drawn or (genomes[:0], self.vectors[:0])
         count, axes, origins = len(genomes), len(self.axes.columns), match_rows(genomes, known)
         steps, overshoots = np.empty((count, axes)), np.zeros(count)
-        given = genomes, origins, points, self.vectors, self.axes.frame, self.axes.columns
-        parallel_for(update.measure, count, *given, steps, overshoots, item_ns=2 * axes)
+        shape = update.Shape(self.vectors, self.axes.frame, self.axes.columns)
+        parallel_for(
+            update.measure,
+            count,
+            (genomes, origins, points),
+            shape,
+            steps,
+            overshoots,
+            item_ns=2 * axes,
+        )
         normals = steps.copy()
         parallel_for(whiten, count, normals, self.factor, item_ns=self.factor.size / 16)
         update.shorten_strangers(origins, steps, normals)
         if overshoots.any():
-            places = np.arange(count) + _DEMOTION * count * overshoots
-            order = places.argsort(kind="stable")
+            ranks = np.arange(count) + _DEMOTION * count * overshoots
+            order = ranks.argsort(kind="stable")
             return steps[order], normals[order]
         return steps, normals
 
 
-class Cma(Model):
+class Cma(Model[Adapted]):
     """A normal distribution whose step size and covariance adapt along evolution paths.
 
     Integers are rounded and keep a least deviation. Unordered variables are independent.
     """
 
     spaces = ("real", "integer", "mixed")
-    offers = ("exact-sampling", "recentring")
 
     covariance: Literal["full", "diagonal", "accelerated"] = Field(
         "full", description="Accelerated is full, with a diagonal that learns at its own fast rate."
@@ -144,10 +151,8 @@ class Cma(Model):
         identity = np.eye(size * (self.covariance != "diagonal"))
         return Adapted(Axes(layout, columns, frame), vectors, identity, identity, categories)
 
-    def learn(
-        self, selected: Population, previous: Distribution | None, context: Context
-    ) -> Adapted:
-        old = previous if isinstance(previous, Adapted) else self.prior(context)
+    def learn(self, selected: Population, previous: Adapted | None, context: Context) -> Adapted:
+        old = previous or self.prior(context)
         ranked = selected.genomes.take(selected.costs.argsort(kind="stable"), axis=0)
         genomes = ranked.astype(np.float64, copy=False)
         size = max(len(genomes), context.deme.size if context.deme else 0)
@@ -157,7 +162,7 @@ class Cma(Model):
             rate = old.categories.rate(rates[STEP, PARENTS])
             new.categories = old.categories.towards(genomes, weights[STEP], rate)
         widest = self._adapt(new, *old.steps_to(genomes), weights, rates) if new.vectors.size else 0
-        if widest < 1e-3 and new.age % 4 == 0 and new.categories is None and not new.spent:
+        if widest < NARROW and new.age % 4 == 0 and new.categories is None and not new.spent:
             scales, mean = by_column = np.zeros((2, genomes.shape[1]))
             by_column[:, new.axes.columns] = new.vectors[[SCALE, MEAN]]
             new.spent = new.axes.layout.has_collapsed(np.abs(scales), mean, selected.costs)
@@ -166,6 +171,7 @@ class Cma(Model):
     def _adapt(
         self, new: Adapted, steps: Array, normals: Array, weights: Array, rates: Array
     ) -> float:
+        """Update `new` in place, and return its widest deviation as a part of the range."""
         vectors, axes = new.vectors, steps.shape[1]
         growth = update.move(steps, normals, weights, rates, new.age, vectors)
         if self.covariance != "full":

@@ -6,6 +6,7 @@ has crossed a mirror. An empty factor stands for the identity.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -47,17 +48,18 @@ MEAN, SCALE, LONGEST, SHORTEST, SPARE = constants(3, 8)
 VECTORS = 8
 
 
+class Shape(NamedTuple):
+    """The distribution's `vectors`, the `frame` that folds it, and each axis's genome column."""
+
+    vectors: Array
+    frame: Array
+    columns: Array
+
+
 @jit
-def draw(
-    start: int,
-    stop: int,
-    points: Array,
-    vectors: Array,
-    frame: Array,
-    columns: Array,
-    genomes: Array,
-) -> None:
+def draw(start: int, stop: int, points: Array, shape: Shape, genomes: Array) -> None:
     """Turn coloured `points` into the distribution's, and fold them into `genomes`."""
+    vectors, frame, columns = shape
     for row in range(start, stop):
         for axis in range(len(columns)):
             points[row, axis] = vectors[MEAN, axis] + vectors[SCALE, axis] * points[row, axis]
@@ -66,18 +68,13 @@ def draw(
 
 @jit
 def measure(
-    start: int,
-    stop: int,
-    genomes: Array,
-    origins: Array,
-    points: Array,
-    vectors: Array,
-    frame: Array,
-    columns: Array,
-    steps: Array,
-    overshoots: Array,
+    start: int, stop: int, ranked: tuple[Array, ...], shape: Shape, steps: Array, overshoots: Array
 ) -> None:
-    """Each genome's step in scales, and its squared overshoot."""
+    """Each genome's step in scales, and its squared overshoot.
+
+    `ranked` holds the genomes, the row of the sample that each was or -1, and that sample unfolded.
+    """
+    (genomes, origins, points), (vectors, frame, columns) = ranked, shape
     axes = len(columns)
     for row in range(start, stop):
         for axis in range(axes):
@@ -129,6 +126,7 @@ def move(
 def _follow(
     vectors: Array, path: int, steps: Array, weights: Array, rates: Array, gain: float
 ) -> None:
+    """Fade an evolution path, and add `gain` times the weighted mean of the steps."""
     rate, axes = rates[path, PATH], steps.shape[1]
     gain *= math.sqrt(rate * (2 - rate) * rates[STEP, PARENTS])
     for axis in range(axes):
@@ -182,6 +180,7 @@ def adapt_scales(
 
 @jit
 def _rescale(normals: Array, weights: Array, rates: Array, slowing: float, vectors: Array) -> None:
+    """The rank-one and rank-mu updates of the scales. SPARE comes with their whitened path."""
     axes = normals.shape[1]
     for axis in range(axes):
         vectors[SPARE, axis] = rates[SCALES, RANK_ONE] * (vectors[SPARE, axis] ** 2 - 1)

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Any
+from typing import cast
 
 import numpy as np
 from pydantic import Field
@@ -12,11 +12,15 @@ from edacore import (
     Categorical,
     Context,
     Distribution,
+    ExactSampling,
     Genomes,
+    LinkageSets,
     Model,
     Population,
     Problem,
     Unfit,
+    implements,
+    placeholder,
     require_memory,
 )
 from edacore.kernels import Word, jit, parallel_for, random_key, uniform
@@ -47,9 +51,10 @@ class Binned(Distribution):
     def edges(self) -> Array:
         return self.codes.edges()
 
+    @placeholder
     def linkage_sets(self) -> list[Array]:
         """Those of the discrete model, if that offers them."""
-        return self.codes.linkage_sets()  # type: ignore[attr-defined, no-any-return]
+        return cast(LinkageSets, self.codes).linkage_sets()
 
     def sample(self, count: int, rng: np.random.Generator) -> Genomes:
         codes = np.ascontiguousarray(self.codes.sample(count, rng), np.uint8)
@@ -60,7 +65,9 @@ class Binned(Distribution):
         return self.donors.mutants(codes, points, self.layout, rng)
 
 
-class Discretized(Model):
+class Discretized(Model[Binned]):
+    """A discrete model over bins of real variables. A subclass says where the `intervals` lie."""
+
     spaces = ("real",)
 
     model: Model = Field(
@@ -83,15 +90,15 @@ class Discretized(Model):
         These matrices, and `values`, which is sorted, have a row for each variable.
         """
 
-    def _coded(self, problem: Problem, cardinalities: Any = None) -> Problem:
+    def _coded(self, problem: Problem, cardinalities: Array | None = None) -> Problem:
         sizes = [self.bins] * problem.space.width if cardinalities is None else cardinalities
         return Problem(Categorical(sizes), distances=problem.distances)
 
     def check(self, problem: Problem) -> None:
         width = problem.space.width
         require_memory(16 * self.bins * width, f"the bins of {width:,} variables")
-        spaces, offers = self.model.spaces or ("categorical",), self.model.offers
-        if "categorical" not in spaces or "exact-sampling" not in offers:
+        exact = any(implements(each, ExactSampling) for each in self.model.offering_types())
+        if not exact or "categorical" not in (self.model.spaces or ("categorical",)):
             raise Unfit('model must work on a categorical space and offer "exact-sampling"')
         self.model.check(self._coded(problem))
 
@@ -104,10 +111,8 @@ class Discretized(Model):
         own = 120 * population * problem.space.width
         return own + self.model.memory(self._coded(problem), population)
 
-    def learn(
-        self, selected: Population, previous: Distribution | None, context: Context
-    ) -> Binned:
-        old, layout = previous if isinstance(previous, Binned) else None, layout_of(context)
+    def learn(self, selected: Population, previous: Binned | None, context: Context) -> Binned:
+        old, layout = previous, layout_of(context)
         rows, age = selected.genomes, old.age + 1 if old else 0
         columns = np.ascontiguousarray(rows.T)
         ordered = np.sort(columns)
@@ -156,6 +161,7 @@ def _code(
 def _place(
     start: int, stop: int, codes: Array, lows: Array, highs: Array, key: Word, points: Array
 ) -> None:
+    """Fill these rows of `points` with a uniform value from each coded bin."""
     for row in range(start, stop):
         for v in range(len(lows)):
             low, high = lows[v, codes[row, v]], highs[v, codes[row, v]]

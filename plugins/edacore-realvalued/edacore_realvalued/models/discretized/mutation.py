@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,16 @@ from edacore_realvalued.layout import Layout, layout_of
 
 # The mutation strength of a solution that the model did not make, as a part of each range.
 _FIRST_STRENGTH = 0.02
+
+
+class _Pool(NamedTuple):
+    """The fields of `Donors` and each variable's range, as the kernel takes them."""
+
+    genomes: Array
+    strengths: Array
+    members: Array
+    starts: Array
+    span: Array
 
 
 @dataclass
@@ -53,9 +64,9 @@ class Donors(State):
         count, size = codes.shape
         strengths, steps = standard_normals(count, size, rng), standard_normals(count, size, rng)
         np.exp(min(1.0, 4 / math.sqrt(size)) * strengths, out=strengths)
-        donors = self.genomes, self.strengths, self.members, self.starts, layout.span
-        draws = codes, random_key(rng), steps, strengths, points
-        parallel_for(_mutate, count, *donors, *draws, item_ns=5 * size)
+        pool = _Pool(self.genomes, self.strengths, self.members, self.starts, layout.span)
+        draws = codes, random_key(rng), steps, strengths
+        parallel_for(_mutate, count, pool, draws, points, item_ns=5 * size)
         genomes = layout.clipped(points)
         if not self.sampled:
             self.genomes = np.vstack([self.genomes, genomes])
@@ -65,20 +76,14 @@ class Donors(State):
 
 @jit
 def _mutate(
-    start: int,
-    stop: int,
-    genomes: Array,
-    inherited: Array,
-    members: Array,
-    starts: Array,
-    span: Array,
-    codes: Array,
-    key: Word,
-    steps: Array,
-    strengths: Array,
-    points: Array,
+    start: int, stop: int, pool: _Pool, draws: tuple[Array, Word, Array, Array], points: Array
 ) -> None:
-    """`strengths` comes with the factors by which they change."""
+    """Overwrite these rows of `points` with mutants.
+
+    `draws` holds their bins, a key, standard normal steps, and the factors on the inherited
+    strengths, which it turns into the new strengths.
+    """
+    (genomes, inherited, members, starts, span), (codes, key, steps, strengths) = pool, draws
     for row in range(start, stop):
         for v in range(len(span)):
             first, last = starts[v, codes[row, v]], starts[v, codes[row, v] + 1]

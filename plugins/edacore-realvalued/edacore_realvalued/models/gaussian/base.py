@@ -12,8 +12,12 @@ from pydantic import Field
 
 from edacore import Array, Context, Distribution, Genomes, Model, Population, Problem, State
 from edacore_realvalued.layout import Layout, layout_of
+from edacore_realvalued.models.gaussian.chains import components, partition
 
+# The multiplier's factor after a generation without an improvement.
 _DECREASE = 0.9
+# It falls below 1 only after this many such generations, and one more for each variable.
+_PATIENCE = 25
 # Half of the share that AMaLGaM selects is shifted, by twice the last move of the mean.
 _SHIFTED, _SHIFT_LENGTH = 0.175, 2.0
 _LARGEST_MULTIPLIER = 1e6
@@ -39,11 +43,12 @@ class Density(State):
         return np.asarray((point - self.mean) / np.where(self.deviations, self.deviations, np.inf))
 
     def edges(self) -> Array:
+        """Rows of (parent, child)."""
         return np.empty((0, 2), np.int64)
 
     def groups(self) -> list[Array]:
         """The sets of variables that are drawn independently of each other."""
-        raise NotImplementedError
+        return partition(components(*self.edges().T.copy(), len(self.mean)))
 
 
 @dataclass
@@ -86,7 +91,9 @@ class Scaled(Distribution):
         return self.layout.clipped(points)
 
 
-class GaussianModel(Model):
+class GaussianModel(Model[Scaled]):
+    """A model of normal distributions. A subclass says how to `estimate` them."""
+
     spaces = ("real",)
 
     variance_scaling: bool = Field(
@@ -110,19 +117,17 @@ class GaussianModel(Model):
         return 24.0 * population * problem.space.width
 
     def bounded(self, density: Density, context: Context) -> Scaled:
+        """The density as a distribution over the space."""
         return Scaled(density, layout_of(context), self.reflect, "metric" in self.uses)
 
-    def learn(
-        self, selected: Population, previous: Distribution | None, context: Context
-    ) -> Scaled:
-        old = previous if isinstance(previous, Scaled) else None
-        density = self.estimate(selected, old.density if old else None, context)
+    def learn(self, selected: Population, previous: Scaled | None, context: Context) -> Scaled:
+        density = self.estimate(selected, previous.density if previous else None, context)
         new = self.bounded(density, context)
-        new.best = min(float(selected.costs.min()), old.best if old else math.inf)
-        if old and self.mean_shift:
-            new.shift = density.mean - old.density.mean
-        if old and self.variance_scaling:
-            new.multiplier, new.idle = _scaling(old, selected)
+        new.best = min(float(selected.costs.min()), previous.best if previous else math.inf)
+        if previous and self.mean_shift:
+            new.shift = density.mean - previous.density.mean
+        if previous and self.variance_scaling:
+            new.multiplier, new.idle = _scaling(previous, selected)
         deviations = density.deviations * math.sqrt(new.multiplier)
         new.spent = new.layout.has_collapsed(deviations, density.mean, selected.costs)
         return new
@@ -136,6 +141,6 @@ def _scaling(old: Scaled, selected: Population) -> tuple[float, int]:
         far = old.density.distance(improvements.mean(axis=0)) > math.sqrt(old.multiplier)
         return min(multiplier / _DECREASE if far else multiplier, _LARGEST_MULTIPLIER), 0
     idle = old.idle + (old.multiplier <= 1)
-    if idle >= 25 + selected.genomes.shape[1]:
+    if idle >= _PATIENCE + selected.genomes.shape[1]:
         return old.multiplier * _DECREASE, idle
     return max(old.multiplier * _DECREASE, 1.0), idle

@@ -1,11 +1,20 @@
 """Which variables of a normal distribution depend on which."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from edacore import Array, State
 from edacore.kernels import jit
+
+
+class Slots(NamedTuple):
+    """The fields of `Chains`, as kernels take them."""
+
+    members: Array
+    firsts: Array
+    drawn: Array
 
 
 @dataclass
@@ -22,6 +31,7 @@ class Chains(State):
 
     @classmethod
     def of_groups(cls, groups: list[Array]) -> "Chains":
+        """One list for each of these disjoint groups."""
         sizes = np.array([len(group) for group in groups])
         firsts = np.repeat(sizes.cumsum() - sizes, sizes)
         return cls(np.concatenate(groups), firsts, np.arange(len(firsts)))
@@ -35,6 +45,7 @@ class Chains(State):
         return cls(families[families >= 0], np.repeat(ends - sizes, sizes), ends - 1)
 
     def edges(self) -> Array:
+        """Rows of (parent, child)."""
         counts = self.drawn - self.firsts[self.drawn]
         children = np.repeat(self.drawn, counts)
         parents = children - np.repeat(counts.cumsum(), counts) + np.arange(len(children))
@@ -42,13 +53,23 @@ class Chains(State):
 
     def labels(self) -> Array:
         """The number of each variable's connected set, from 0."""
-        labels = np.arange(len(self.drawn))
-        _connect(self.members, self.members[self.firsts], labels)
-        return labels
+        return components(self.members, self.members[self.firsts], len(self.drawn))
+
+    @property
+    def slots(self) -> Slots:
+        return Slots(self.members, self.firsts, self.drawn)
 
     @property
     def longest(self) -> int:
+        """The length of the longest list."""
         return int((self.drawn - self.firsts[self.drawn]).max()) + 1
+
+
+def components(ones: Array, others: Array, size: int) -> Array:
+    """The number, from 0, of each variable's connected set, when these pairs are joined."""
+    labels = np.arange(size)
+    _connect(ones, others, labels)
+    return labels
 
 
 def partition(labels: Array) -> list[Array]:

@@ -1,5 +1,7 @@
 """The randomised leader algorithm, and the options of the models that use it."""
 
+from typing import NamedTuple
+
 import numpy as np
 from pydantic import Field
 
@@ -12,7 +14,24 @@ from edacore_realvalued.models.gaussian.single import GaussianNetwork
 _SMALLEST_CLUSTER = 4
 
 
+class _Sets(NamedTuple):
+    """Set `g` has `variables[starts[g]:starts[g + 1]]`, and at most `limits[g]` clusters."""
+
+    starts: Array
+    variables: Array
+    limits: Array
+
+
+class _Points(NamedTuple):
+    """Each variable's values, and the factor on its differences."""
+
+    columns: Array
+    scales: Array
+
+
 class Clustered(GaussianNetwork):
+    """A model that fits its networks within clusters of solutions."""
+
     uses = {"metric": "gaussian-bic", "restriction": "none"}
 
     threshold: float = Field(
@@ -26,31 +45,23 @@ class Clustered(GaussianNetwork):
         A distance is a root mean square, over variables scaled to their selected range.
         """
         sizes, rows, spans = np.bincount(labels), columns.shape[1], np.ptp(columns, axis=1)
-        sets = np.append(0, sizes.cumsum()), labels.argsort(kind="stable")
+        starts, variables = np.append(0, sizes.cumsum()), labels.argsort(kind="stable")
         # A cluster needs several solutions for each of its variables.
         limits = np.minimum(self.clusters, 1 + rows // (10 + 5 * sizes))
-        points, found = (columns, 1 / np.where(spans, spans, 1)), np.empty((len(sizes), rows), int)
-        rule = self.threshold, limits, random_key(context.rng)
+        points = _Points(columns, 1 / np.where(spans, spans, 1))
+        sets, found = _Sets(starts, variables, limits), np.empty((len(sizes), rows), int)
+        rule = self.threshold, random_key(context.rng)
         item_ns = rows * len(labels) / len(sizes) * 10
-        parallel_for(_cluster, len(sizes), *sets, *points, *rule, found, item_ns=item_ns)
+        parallel_for(_cluster, len(sizes), sets, points, *rule, found, item_ns=item_ns)
         return found
 
 
 @jit
 def _cluster(
-    start: int,
-    stop: int,
-    starts: Array,
-    variables: Array,
-    columns: Array,
-    scales: Array,
-    threshold: float,
-    limits: Array,
-    key: Word,
-    found: Array,
+    start: int, stop: int, sets: _Sets, points: _Points, threshold: float, key: Word, found: Array
 ) -> None:
     """In a pass in random order, the next leader is a random one of the solutions out of reach."""
-    rows = columns.shape[1]
+    (starts, variables, limits), rows = sets, points.columns.shape[1]
     least, gaps = np.empty(rows), np.empty(rows)
     leaders, sizes = np.empty(rows, np.int64), np.empty(rows, np.int64)
     for group in range(start, stop):
@@ -58,7 +69,7 @@ def _cluster(
         reach, count = threshold**2 * len(own), ZERO
         leader = below(key, group, rows)
         while leader >= 0 and count < limits[group]:
-            _attract(leader, count, own, columns, scales, gaps, least, clusters)
+            _attract(leader, count, own, points, (gaps, least, clusters))
             leaders[count], sizes[count] = leader, 0
             count += 1
             leader = _stray(least, reach, random_bits(random_bits(key, group), count))
@@ -72,21 +83,18 @@ def _cluster(
             leaders[kept] = leaders[cluster]
             kept += sizes[cluster] >= min(_SMALLEST_CLUSTER, largest)
         for cluster in range(kept if kept < count else 0):
-            _attract(leaders[cluster], cluster, own, columns, scales, gaps, least, clusters)
+            _attract(leaders[cluster], cluster, own, points, (gaps, least, clusters))
 
 
 @inline
 def _attract(
-    leader: int,
-    cluster: int,
-    variables: Array,
-    columns: Array,
-    scales: Array,
-    gaps: Array,
-    least: Array,
-    clusters: Array,
+    leader: int, cluster: int, variables: Array, points: _Points, nearest: tuple[Array, ...]
 ) -> None:
-    """Give a leader the solutions to which it is nearer than the earlier leaders."""
+    """Give a leader the solutions to which it is nearer than the earlier leaders.
+
+    `nearest` holds scratch, and each solution's least squared distance and its cluster.
+    """
+    (columns, scales), (gaps, least, clusters) = points, nearest
     for row in range(len(gaps)):
         gaps[row] = 0.0
     for v in variables:

@@ -1,6 +1,7 @@
 """Finds a marginal product of joint normals, by merging groups while the BIC improves."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,17 @@ from edacore_realvalued.models.gaussian.moments import correlations_of
 
 # Keeps an exact dependence from scoring infinitely well.
 _RIDGE = 1e-12
+
+
+class _Groups(NamedTuple):
+    """Group `g` has `members[g, :sizes[g]]`, whose correlations have log-determinant `logs[g]`."""
+
+    correlations: Array
+    members: Array
+    sizes: Array
+    logs: Array
+    # Of one covariance.
+    price: float
 
 
 def learn_groups(columns: Array, max_size: int, penalty: float, context: Context) -> Array:
@@ -25,8 +37,8 @@ def learn_groups(columns: Array, max_size: int, penalty: float, context: Context
     members = np.tile(np.arange(size)[:, None], max(1, min(max_size, size, rows - 1)))
     sizes, logs, labels = np.ones(size, int), np.zeros(size), np.arange(size)
     price = penalty * math.log(rows) / rows
-    groups = correlations, members, sizes, logs, price, gains
-    parallel_for(_score, size, *groups, item_ns=30 * size)
+    groups = _Groups(correlations, members, sizes, logs, price)
+    parallel_for(_score, size, groups, gains, item_ns=30 * size)
     # A merged group's row holds all gains that changed. Other rows' tops are checked when used.
     tops = gains.max(axis=1)
     while tops[kept := int(tops.argmax())] > 0:
@@ -36,24 +48,16 @@ def learn_groups(columns: Array, max_size: int, penalty: float, context: Context
             members[kept, : len(joined)], sizes[kept], labels[joined] = joined, len(joined), kept
             gains[kept] = np.minimum(gains[kept], gains[gone])
             gains[gone] = gains[:, gone] = tops[gone] = -np.inf
-            _score(kept, kept + 1, *groups)
+            _score(kept, kept + 1, groups, gains)
             gains[:, kept] = gains[kept]
         tops[kept] = gains[kept].max()
     return labels
 
 
 @jit
-def _score(
-    start: int,
-    stop: int,
-    correlations: Array,
-    members: Array,
-    sizes: Array,
-    logs: Array,
-    price: float,
-    gains: Array,
-) -> None:
-    """The gains of merging these groups with each other one. `logs` holds log-determinants."""
+def _score(start: int, stop: int, groups: _Groups, gains: Array) -> None:
+    """The gains of merging these groups with each other one."""
+    correlations, members, sizes, logs, price = groups
     most = members.shape[1]
     matrix, factor = np.empty((most, most)), np.empty((most, most))
     for one in range(start, stop):

@@ -22,18 +22,21 @@ class Standardized(NamedTuple):
 
 
 def mean_and_deviations(rows: Array) -> tuple[Array, Array]:
+    """Each variable's mean and standard deviation over the rows."""
     mean, deviations, reaches = np.zeros((3, rows.shape[1]))
     _measure(rows, mean, deviations, reaches)
     return mean, deviations
 
 
 def standardize(rows: Array) -> Standardized:
+    """The rows' variables, centred and scaled."""
     (mean, deviations), columns = mean_and_deviations(rows), np.empty(rows.shape[::-1])
     _transpose(rows, mean, deviations * math.sqrt(len(rows)), columns)
     return Standardized(mean, deviations, columns)
 
 
 def correlations_of(columns: Array) -> Array:
+    """The correlation matrix of standardised `columns`."""
     size, rows = columns.shape
     step = max(256, _PRODUCTS_PER_CALL // size**2)
     with single_blas_thread():
@@ -43,6 +46,7 @@ def correlations_of(columns: Array) -> Array:
 
 @jit
 def _measure(rows: Array, mean: Array, deviations: Array, reaches: Array) -> None:
+    """Fill `mean` and `deviations`, which come as zeros, as does the scratch `reaches`."""
     count, size = rows.shape
     # Measured from one row, a constant variable is exactly 0.
     for row in range(count):
@@ -62,6 +66,7 @@ def _measure(rows: Array, mean: Array, deviations: Array, reaches: Array) -> Non
 
 @jit
 def _transpose(rows: Array, mean: Array, lengths: Array, columns: Array) -> None:
+    """`columns = ((rows - mean) / lengths).T`, in tiles that stay in the cache."""
     for first in range(0, len(rows), _TILE):
         for v in range(len(columns)):
             centre, length = mean[v], lengths[v] or 1.0

@@ -16,6 +16,7 @@ from edacore_realvalued.layout import candidate_pairs
 from edacore_realvalued.metrics.gaussian import GaussianScores
 from edacore_realvalued.models.gaussian.chains import Chains
 from edacore_realvalued.models.gaussian.moments import correlations_of
+from edacore_shared.kernels.acyclic import Dag, add_edge, closes_cycle
 
 # The rows of `pairs`: given the child's parents, the candidate's variance and its covariance with
 # the child; the gain of the edge; and the candidate's loading on each parent so far.
@@ -52,17 +53,15 @@ def learn_network(columns: Array, max_parents: int, context: Context) -> Chains:
     )
     child_ns = size + degree * (10 + rows / 8 * (not len(correlations)))
     parallel_for(_begin, size, search, scores, item_ns=child_ns)
-    marks, stack = np.zeros(size, int), np.empty(size, int)
-    while _add_edges(search, scores, marks, stack, 1 + int(_NS_PER_CALL / child_ns)):
+    dag = Dag.empty(size, size * most)
+    while _add_edges(search, scores, dag, 1 + int(_NS_PER_CALL / child_ns)):
         pass
-    depths = np.zeros(size + 1, int)  # the last entry serves the padding
-    while most and ((deeper := depths[search.parents].max(axis=1) + 1) != depths[:-1]).any():
-        depths[:-1] = deeper
-    return Chains.of_network(depths[:-1].argsort(kind="stable"), search.parents)
+    return Chains.of_network(dag.order(), search.parents)
 
 
 @jit
 def _begin(start: int, stop: int, search: _Search, scores: GaussianScores) -> None:
+    """Score every pair of these children, which have no parents yet."""
     pairs = search.pairs
     for child in range(start, stop):
         search.residuals[child] = 1 + scores.ridge
@@ -112,9 +111,7 @@ def _note_best(search: _Search, child: int) -> None:
 
 
 @jit
-def _add_edges(
-    search: _Search, scores: GaussianScores, marks: Array, stack: Array, tries: int
-) -> bool:
+def _add_edges(search: _Search, scores: GaussianScores, dag: Dag, tries: int) -> bool:
     """Try this many edges, and tell whether more may remain."""
     for _ in range(tries):
         child, most = ZERO - 1, 0.0
@@ -126,28 +123,14 @@ def _add_edges(
             return False
         pair = search.best[child]
         search.pairs[_GAIN, pair] = -np.inf
-        if _descends(search, search.candidates[pair], child, pair + 1, marks, stack):
+        parent: Word = np.int64(search.candidates[pair])
+        if closes_cycle(dag, parent, child):
             _note_best(search, child)
         else:
+            add_edge(dag, parent, child)
             _adopt(search, child, pair, scores.ridge)
             _score(search, scores, child)
     return True
-
-
-@inline
-def _descends(
-    search: _Search, variable: int, ancestor: int, mark: int, marks: Array, stack: Array
-) -> bool:
-    stack[0], marks[variable], height = variable, mark, 1
-    while height:
-        height -= 1
-        current = stack[height]
-        for k in range(search.counts[current]):
-            parent = search.parents[current, k]
-            if marks[parent] != mark:
-                stack[height], marks[parent] = parent, mark
-                height += 1
-    return bool(marks[ancestor] == mark)
 
 
 @inline

@@ -1,6 +1,7 @@
 """A sparse multivariate normal distribution, as a chain of regressions."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,11 +10,20 @@ from edacore.kernels import jit, parallel_for
 from edacore_realvalued.kernels.linear import ZERO, add_row, back_substitute, cholesky, dot
 from edacore_realvalued.kernels.normals import standard_normals
 from edacore_realvalued.models.gaussian.base import Density
-from edacore_realvalued.models.gaussian.chains import Chains, partition
+from edacore_realvalued.models.gaussian.chains import Chains, Slots
 from edacore_realvalued.models.gaussian.moments import Standardized
 
 # Samples are drawn this many at a time, one to a vector lane.
 _BLOCK = 64
+
+
+class Regressions(NamedTuple):
+    """A `Normal`'s numbers, as kernels take them. A variable is its mean plus `scales` units."""
+
+    mean: Array
+    scales: Array
+    weights: Array
+    residuals: Array
 
 
 @dataclass
@@ -30,21 +40,20 @@ class Normal(Density):
     @classmethod
     def fit(cls, data: Standardized, chains: Chains) -> "Normal":
         """The maximum-likelihood estimate."""
-        members, firsts, columns = chains.members, chains.firsts, data.columns
+        members, columns = chains.members, data.columns
         weights, residuals = np.zeros((len(members), chains.longest)), np.empty(len(columns))
         item_ns = weights.shape[1] * columns.shape[1] / 8
-        parallel_for(_correlate, len(members), members, firsts, columns, weights, item_ns=item_ns)
+        parallel_for(_correlate, len(members), chains.slots, columns, weights, item_ns=item_ns)
         regress(chains, weights, residuals)
         return cls(data.mean, data.deviations, chains, weights, residuals)
 
     def draw(self, count: int, rng: np.random.Generator, widening: float) -> Array:
         chains, blocks, size = self.chains, -(-count // _BLOCK), len(self.mean)
         points = standard_normals(blocks * _BLOCK, size, rng)
-        model = chains.members, chains.firsts, chains.drawn, self.weights, self.residuals
-        units = self.mean, widening * self.deviations
+        model = Regressions(self.mean, widening * self.deviations, self.weights, self.residuals)
         item_ns = _BLOCK * len(chains.members)
         views = points.reshape(-1, _BLOCK), points
-        parallel_for(_inherit, blocks, *model, *units, *views, item_ns=item_ns)
+        parallel_for(_inherit, blocks, chains.slots, model, *views, item_ns=item_ns)
         return points[:count]
 
     def distance(self, point: Array) -> float:
@@ -62,20 +71,17 @@ class Normal(Density):
     def edges(self) -> Array:
         return self.chains.edges()
 
-    def groups(self) -> list[Array]:
-        return partition(self.chains.labels())
-
 
 def regress(chains: Chains, weights: Array, residuals: Array) -> None:
     """Turn the covariances in `weights`, of each slot with those up to it, into coefficients."""
     matrix, factor = np.empty((2, weights.shape[1], weights.shape[1]))
-    _regress(chains.members, chains.firsts, chains.drawn, matrix, factor, weights, residuals)
+    _regress(chains.slots, matrix, factor, weights, residuals)
 
 
 @jit
-def _correlate(
-    start: int, stop: int, members: Array, firsts: Array, columns: Array, weights: Array
-) -> None:
+def _correlate(start: int, stop: int, slots: Slots, columns: Array, weights: Array) -> None:
+    """Fill `weights` with the correlations of each slot with those up to it in its list."""
+    members, firsts, _ = slots
     for slot in range(start, stop):
         for other in range(firsts[slot], slot + 1):
             weights[slot, other - firsts[slot]] = dot(
@@ -84,15 +90,9 @@ def _correlate(
 
 
 @jit
-def _regress(
-    members: Array,
-    firsts: Array,
-    drawn: Array,
-    matrix: Array,
-    factor: Array,
-    weights: Array,
-    residuals: Array,
-) -> None:
+def _regress(slots: Slots, matrix: Array, factor: Array, weights: Array, residuals: Array) -> None:
+    """One Cholesky factor serves each list. `matrix` and `factor` are scratch."""
+    members, firsts, drawn = slots
     factorised = -1
     for slot in drawn:
         first = firsts[slot]
@@ -112,19 +112,13 @@ def _regress(
 
 @jit
 def _inherit(
-    start: int,
-    stop: int,
-    members: Array,
-    firsts: Array,
-    drawn: Array,
-    weights: Array,
-    residuals: Array,
-    mean: Array,
-    scales: Array,
-    noise: Array,
-    points: Array,
+    start: int, stop: int, slots: Slots, model: Regressions, noise: Array, points: Array
 ) -> None:
-    """`noise` is the memory of `points`, with a row for each variable of each block."""
+    """Turn these blocks of standard normal `points` into samples.
+
+    `noise` is the memory of `points`, with a row for each variable of each block.
+    """
+    (members, firsts, drawn), (mean, scales, weights, residuals) = slots, model
     size, lanes = len(mean), noise.shape[1]
     columns = np.empty((size, lanes))
     for block in range(start, stop):

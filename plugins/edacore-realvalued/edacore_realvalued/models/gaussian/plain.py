@@ -17,6 +17,8 @@ _BLOCK, _BAND = 512, 192
 
 @dataclass
 class IndependentNormal(Density):
+    """A normal distribution without correlations."""
+
     def draw(self, count: int, rng: np.random.Generator, widening: float) -> Array:
         points = standard_normals(count, len(self.mean), rng)
         points *= widening * self.deviations

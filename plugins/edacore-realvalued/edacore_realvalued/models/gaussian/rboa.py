@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -10,11 +11,30 @@ from edacore import Array, Context, Population
 from edacore.kernels import Word, jit, parallel_for, random_key, uniform
 from edacore_realvalued.kernels.normals import standard_normals
 from edacore_realvalued.models.gaussian.base import Density
-from edacore_realvalued.models.gaussian.chains import Chains, partition
+from edacore_realvalued.models.gaussian.chains import Chains, Slots
 from edacore_realvalued.models.gaussian.clustering import Clustered
 from edacore_realvalued.models.gaussian.moments import Standardized, standardize
 from edacore_realvalued.models.gaussian.network import learn_network
-from edacore_realvalued.models.gaussian.normal import Normal, regress
+from edacore_realvalued.models.gaussian.normal import Normal, Regressions, regress
+
+
+class _Clusters(NamedTuple):
+    """Solution `i` is in layer `clusters[g, i]` for the variables that have the label `g`."""
+
+    labels: Array
+    clusters: Array
+    # The solutions by label and layer, and the variables' values by solution and means by layer.
+    counts: Array
+    columns: Array
+    means: Array
+
+
+class _Lottery(NamedTuple):
+    """What chooses each label's layer. `thresholds` are running totals of the shares."""
+
+    labels: Array
+    thresholds: Array
+    key: Word
 
 
 @dataclass
@@ -42,10 +62,9 @@ class Subproblems(Density):
         counts = np.bincount(cells.ravel(), minlength=layers * len(clusters)).reshape(-1, layers)
         means, residuals = np.zeros((2, layers, size))
         weights = np.zeros((layers, slots, chains.longest))
-        given = labels, clusters, counts, data.columns, means
-        parallel_for(_average, size, *given, item_ns=rows)
-        lists = chains.members, chains.firsts
-        parallel_for(_covary, slots, *lists, *given, weights, item_ns=rows * chains.longest)
+        given = _Clusters(labels, clusters, counts, data.columns, means)
+        parallel_for(_average, size, given, item_ns=rows)
+        parallel_for(_covary, slots, chains.slots, given, weights, item_ns=rows * chains.longest)
         within = np.empty(size)
         variances = weights[:, chains.drawn, chains.drawn - chains.firsts[chains.drawn]]
         within[chains.members[chains.drawn]] = np.sqrt(variances.max(axis=0))
@@ -56,11 +75,12 @@ class Subproblems(Density):
         return cls(data.mean, units * within, chains, labels, *mixtures)
 
     def draw(self, count: int, rng: np.random.Generator, widening: float) -> Array:
-        points, chains = standard_normals(count, len(self.mean), rng), self.chains
-        lists = chains.members, chains.firsts, chains.drawn
-        choice = self.labels, self.shares.cumsum(axis=1), random_key(rng)
-        layers = self.centres, widening * self.units, self.weights, self.residuals
-        parallel_for(_draw, count, *lists, *choice, *layers, points, item_ns=5 * len(self.mean))
+        points = standard_normals(count, len(self.mean), rng)
+        lottery = _Lottery(self.labels, self.shares.cumsum(axis=1), random_key(rng))
+        model = Regressions(self.centres, widening * self.units, self.weights, self.residuals)
+        parallel_for(
+            _draw, count, self.chains.slots, lottery, model, points, item_ns=5 * len(self.mean)
+        )
         return points
 
     def distance(self, point: Array) -> float:
@@ -75,14 +95,9 @@ class Subproblems(Density):
     def edges(self) -> Array:
         return self.chains.edges()
 
-    def groups(self) -> list[Array]:
-        return partition(self.labels)
-
 
 class Rboa(Clustered):
     """A network whose connected parts each get a mixture. Ahn, Ramakrishna and Goldberg (2004)."""
-
-    offers = ("exact-sampling", "linkage-sets")
 
     max_parents: int = Field(1, ge=0, le=256, description="The most parents of one variable.")
 
@@ -94,15 +109,9 @@ class Rboa(Clustered):
 
 
 @jit
-def _average(
-    start: int,
-    stop: int,
-    labels: Array,
-    clusters: Array,
-    counts: Array,
-    columns: Array,
-    means: Array,
-) -> None:
+def _average(start: int, stop: int, given: _Clusters) -> None:
+    """Fill in the means of these variables."""
+    labels, clusters, counts, columns, means = given
     for v in range(start, stop):
         group = labels[v]
         for row in range(columns.shape[1]):
@@ -112,19 +121,9 @@ def _average(
 
 
 @jit
-def _covary(
-    start: int,
-    stop: int,
-    members: Array,
-    firsts: Array,
-    labels: Array,
-    clusters: Array,
-    counts: Array,
-    columns: Array,
-    means: Array,
-    weights: Array,
-) -> None:
+def _covary(start: int, stop: int, slots: Slots, given: _Clusters, weights: Array) -> None:
     """Within each cluster, the covariances of each slot with those up to it in its list."""
+    (members, firsts, _), (labels, clusters, counts, columns, means) = slots, given
     for slot in range(start, stop):
         one, group = members[slot], labels[members[slot]]
         for place in range(slot + 1 - firsts[slot]):
@@ -139,21 +138,11 @@ def _covary(
 
 @jit
 def _draw(
-    start: int,
-    stop: int,
-    members: Array,
-    firsts: Array,
-    drawn: Array,
-    labels: Array,
-    thresholds: Array,
-    key: Word,
-    centres: Array,
-    scales: Array,
-    weights: Array,
-    residuals: Array,
-    points: Array,
+    start: int, stop: int, slots: Slots, lottery: _Lottery, model: Regressions, points: Array
 ) -> None:
-    """Turn standard normal `points` into samples. `thresholds` are running totals of shares."""
+    """Turn standard normal `points` into samples. `model` has a leading axis for the layers."""
+    (members, firsts, drawn), (labels, thresholds, key) = slots, lottery
+    centres, scales, weights, residuals = model
     layers = np.empty(len(thresholds), np.uint64)
     for row in range(start, stop):
         point = points[row]

@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from edacore import Array, Context, Population, Problem
+from edacore_realvalued.metrics.gaussian import GaussianMetric
 from edacore_realvalued.models.gaussian.base import Density, GaussianModel
 from edacore_realvalued.models.gaussian.chains import Chains, partition
 from edacore_realvalued.models.gaussian.grouping import learn_groups
@@ -45,7 +46,7 @@ class GaussianNetwork(GaussianModel):
     """A Gaussian network, as in EGNA: each variable is normal about a linear sum of its parents."""
 
     uses = {"metric": "bge", "restriction": "none"}
-    needs = ("gaussian-scores",)
+    needs = (GaussianMetric,)
 
     max_parents: int = Field(8, ge=0, le=256, description="The most parents of one variable.")
 
@@ -53,6 +54,7 @@ class GaussianNetwork(GaussianModel):
         return self.network(selected.genomes, context)
 
     def network(self, rows: Array, context: Context) -> Normal:
+        """The network, with its parameters, that fits these solutions."""
         data = standardize(rows)
         return Normal.fit(data, learn_network(data.columns, self.max_parents, context))
 
@@ -61,7 +63,6 @@ class GaussianProduct(GaussianModel):
     """Independent groups of variables, each with a joint normal distribution, as in IDEA."""
 
     uses = {"restriction": "none"}
-    offers = ("exact-sampling", "linkage-sets")
 
     max_size: int = Field(8, ge=1, le=256, description="The most variables in one group.")
     penalty: float = Field(

@@ -48,13 +48,7 @@ class Forest(Distribution):
 
 @jit
 def _descend(
-    start: int,
-    stop: int,
-    order: Array,
-    trees: Trees,
-    kinds: Array,
-    key: Word,
-    genomes: Array,
+    start: int, stop: int, order: Array, trees: Trees, kinds: Array, key: Word, genomes: Array
 ) -> None:
     """Turn standard normal `genomes` into samples.
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from pydantic import Field
 
-from edacore import Array, Context, Costs, Distribution, Model, Population, Problem, Unfit
+from edacore import Array, Context, Costs, Model, Population, Problem, Unfit
 from edacore.kernels import parallel_for
 from edacore_realvalued.layout import Layout, candidate_pairs, layout_of
 from edacore_realvalued.models.mboa.forest import Forest
@@ -15,7 +15,7 @@ from edacore_realvalued.models.mboa.trees import SMALLEST_LEAF, TESTED, Rules, T
 _MOST_CATEGORIES = 256
 
 
-class Mboa(Model):
+class Mboa(Model[Forest]):
     """Decision trees over discrete and real variables, with kernels in their leaves.
 
     Ocenasek, Kern, Hansen and Koumoutsakos (2004).
@@ -44,16 +44,14 @@ class Mboa(Model):
     def memory(self, problem: Problem, population: int) -> float:
         return problem.space.width * (64.0 * population + 256 * self.max_leaves)
 
-    def learn(
-        self, selected: Population, previous: Distribution | None, context: Context
-    ) -> Forest:
+    def learn(self, selected: Population, previous: Forest | None, context: Context) -> Forest:
         layout, columns = layout_of(context), np.array(selected.genomes.T, np.float64, order="C")
         # A fresh order keeps the network acyclic. Discrete variables lead, as they test exactly.
         order = np.argsort(context.rng.random(len(columns)) - layout.discrete)
         trees = self._grown(columns, order, context)
         costs = (context.deme.population if context.deme else selected).costs.copy()
         widening = 1.0
-        if self.variance_scaling and isinstance(previous, Forest) and context.deme:
+        if self.variance_scaling and previous and context.deme:
             widening = _widening(previous, costs, context)
         spent = layout.has_collapsed(np.ptp(columns, axis=1), columns[:, 0], selected.costs)
         return Forest(layout, order, *trees, widening, costs, spent)

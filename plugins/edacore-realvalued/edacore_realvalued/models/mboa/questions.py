@@ -31,6 +31,7 @@ class Questions(NamedTuple):
 
 
 def questions_about(columns: Array, layout: Layout) -> Questions:
+    """The questions about `columns`, which has a row of values for each variable."""
     size, rows = columns.shape
     at_quantile = np.zeros(rows, bool)
     at_quantile[np.arange(_LEVELS) * rows // _LEVELS] = True
@@ -53,6 +54,7 @@ def questions_about(columns: Array, layout: Layout) -> Questions:
 
 @jit
 def _answer(start: int, stop: int, columns: Array, nominal: Array, questions: Questions) -> None:
+    """Fill in the answers and classes of these variables."""
     rows = columns.shape[1]
     for v in range(start, stop):
         column, classes, unordered = columns[v], questions.classes[v], nominal[v]

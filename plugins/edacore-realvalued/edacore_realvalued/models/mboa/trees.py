@@ -27,11 +27,11 @@ class Trees(NamedTuple):
 
 
 class Rules(NamedTuple):
-    """A tree may test those of its `neighbours` that have earlier `places`."""
+    """A tree may test those of its `neighbours` that have earlier `positions` in the order."""
 
     starts: Array
     neighbours: Array
-    places: Array
+    positions: Array
     penalty: float
     # count * log(count), for counts up to the number of rows.
     entropies: Array
@@ -100,7 +100,7 @@ def _gather(v: int, questions: Questions, rules: Rules, work: _Work) -> int:
     asked = 0
     for pair in range(rules.starts[v], rules.starts[v + 1]):
         other = rules.neighbours[pair]
-        if rules.places[other] < rules.places[v]:
+        if rules.positions[other] < rules.positions[v]:
             for question in range(questions.starts[other], questions.starts[other + 1]):
                 work.asked[np.uint64(asked)] = question
                 asked += 1

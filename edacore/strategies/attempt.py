@@ -1,0 +1,93 @@
+"""One population between two restarts."""
+
+import math
+from dataclasses import dataclass, field
+from typing import cast
+
+import numpy as np
+
+from edacore.components.capability import implements
+from edacore.contracts.capabilities import Recentring
+from edacore.contracts.distribution import Distribution
+from edacore.engine.context import Context
+from edacore.population import Steps
+from edacore.state import State
+from edacore.strategies.deme import Deme
+
+# Progress is judged in every so many generations.
+_REVIEW_PERIOD = 4
+
+
+def is_level(least: float, greatest: float) -> bool:
+    """Whether two costs differ by no more than the rounding of a long sum."""
+    return greatest <= least + 1e-13 * abs(least)
+
+
+@dataclass
+class Attempt(State):
+    """A population, and the history that tells when it has nothing more to find.
+
+    Attributes:
+        bests: each generation's best cost.
+        medians: each generation's median cost.
+        best: the least of `bests`.
+        idle: the generations since `best` last fell.
+    """
+
+    deme: Deme
+    bests: list[float] = field(default_factory=list)
+    medians: list[float] = field(default_factory=list)
+    best: float = math.inf
+    idle: int = 0
+
+    @classmethod
+    def new(cls, size: int, context: Context, prior: Distribution | None = None) -> "Attempt":
+        """One that starts from `prior`, or else as the model would."""
+        deme = Deme.new(size, context)
+        deme.distribution, deme.incremental = prior, prior is not None
+        return cls(deme)
+
+    @classmethod
+    def anywhere(cls, size: int, context: Context) -> "Attempt":
+        """One that starts about a random solution, if the model offers `Recentring`."""
+        model = context.algorithm.model
+        if not implements(type(model), Recentring):
+            return cls.new(size, context)
+        # The mean of three: near a bound, half of the samples would fold back.
+        drawn = context.space.random(3, context.rng).astype(float)
+        centre = np.where(context.space.spans > 0, drawn.mean(axis=0), drawn[0])
+        return cls.new(size, context, cast(Recentring, model).around(centre, 1.0, context))
+
+    def step(self, context: Context) -> Steps[None]:
+        """Run one generation."""
+        deme = context.deme = self.deme
+        if deme.age or deme.distribution is None:
+            yield from deme.step(context)
+        else:
+            context.phase("sample")
+            context.distribution = deme.distribution
+            deme.population = yield from context.algorithm.sampler.offspring(
+                deme.distribution, deme.size, deme.population, context
+            )
+            deme.age = 1
+        costs = np.sort(deme.population.costs)
+        self.bests.append(best := float(costs[0]))
+        self.medians.append(float(costs[len(costs) // 2]))
+        self.best, self.idle = (best, 0) if best < self.best else (self.best, self.idle + 1)
+
+    def finished(self, context: Context) -> bool:
+        """Whether the population has collapsed, or its costs are level or stagnant."""
+        if self.deme.ending:
+            return True
+        window, age = 10 + 10 * context.space.width // self.deme.size, len(self.bests)
+        if age < window or age % _REVIEW_PERIOD:
+            return False
+        recent = self.bests[-window:]
+        if is_level(min(recent), max(recent)):
+            return True
+        # Stagnation: neither the best nor the median is better than it was a long while ago.
+        past = max(5 * window, age // 4)
+        return age >= past and all(
+            sorted(costs[-window:])[window // 2] >= sorted(costs[-past:][:window])[window // 2]
+            for costs in (self.bests, self.medians)
+        )

@@ -1,0 +1,22 @@
+"""One population of a fixed size."""
+
+from edacore.contracts.kinds import Strategy
+from edacore.engine.context import Context
+from edacore.population import Steps
+from edacore.strategies.deme import Deme
+
+
+class Single(Strategy):
+    """One population of a fixed size, until it converges."""
+
+    objectives = "any"
+    uses = Deme.uses
+    offers = ("demes",)
+
+    def start(self, context: Context) -> Deme:
+        return Deme.new(self.first_population(context.problem, context.algorithm), context)
+
+    def step(self, state: Deme, context: Context) -> Steps[None]:
+        yield from state.step(context)
+        if reason := state.ending:
+            context.stop(reason)
