@@ -16,6 +16,10 @@ if TYPE_CHECKING:
 class ExactSampling(Protocol):
     """A distribution that can be sampled without a chain or a template."""
 
+    @property
+    def collapsed(self) -> bool:
+        """Whether it can no longer sample anything new."""
+
     def sample(self, count: int, rng: np.random.Generator) -> Genomes:
         """`count` independent genomes."""
 

@@ -4,6 +4,16 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from edacore_shared.facts import (
+    Clauses,
+    ColoringEdges,
+    ConflictEdges,
+    CoverEdges,
+    ExclusivePairs,
+    KnapsackItems,
+    PartitionEdges,
+)
+
 if TYPE_CHECKING:
     from edacore import Problem, Structure
 
@@ -32,20 +42,20 @@ def _lone(search: str) -> dict[str, Any]:
     return {"strategy": "multistart", "local_search": {"name": search, "growth": 256}}
 
 
-_BY_DATA: dict[str, dict[str, Any]] = {
-    "clause_literals": _STRUCTURED | {"local_search": "clause-weighting"},
-    "cover_edges": _STRUCTURED | {"local_search": "cover-swaps"},
-    "exclusive_pairs": _STRUCTURED | {"local_search": "set-swaps"},
-    "capacities": {"strategy": "pyramid", "local_search": "item-swaps"},
-    "partition_edges": {
+_BY_FACT: dict[type, dict[str, Any]] = {
+    Clauses: _STRUCTURED | {"local_search": "clause-weighting"},
+    CoverEdges: _STRUCTURED | {"local_search": "cover-swaps"},
+    ExclusivePairs: _STRUCTURED | {"local_search": "set-swaps"},
+    KnapsackItems: {"strategy": "pyramid", "local_search": "item-swaps"},
+    PartitionEdges: {
         "strategy": "interleaved",
         "selection": "tournament",
         "model": {"name": "decision-tree-network", "order": "spanning-tree"},
         "restriction": "edges",
         "replacement": "restricted-tournament",
     },
-    "coloring_edges": _lone("colour-tabu"),
-    "conflict_edges": _lone("conflict-tabu"),
+    ColoringEdges: _lone("colour-tabu"),
+    ConflictEdges: _lone("conflict-tabu"),
 }
 
 
@@ -54,8 +64,8 @@ def choose(problem: Problem) -> dict[str, Any]:
         return _NOISY
     structure = problem.structure
     sprawling = structure is not None and _sprawls(structure)
-    for name, table in _BY_DATA.items():
-        if name in problem.data:
+    for fact, table in _BY_FACT.items():
+        if problem.has(fact):
             if sprawling and table.get("sampler") == "partition-mixing":
                 return {"strategy": "multistart", "local_search": table["local_search"]}
             return table

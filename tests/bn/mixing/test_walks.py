@@ -11,13 +11,14 @@ from edacore_bn.local_search.one_problem.colour_tabu import ColourTabu, Conflict
 from edacore_bn.local_search.one_problem.item_swaps import ItemSwaps
 from edacore_bn.local_search.one_problem.set_swaps import CoverSwaps, SetSwaps
 from edacore_bn.local_search.structured.annealing import Annealing, anneal, scaled
+from edacore_shared import facts
 from tests.bn.mixing.support import all_strings, problem_of, random_structure
 
 seeds = st.integers(0, 999)
 
 
-def walked(search, space, start, allowance=200_000, **data):
-    prepared, _ = search.prepare(eda.Problem(space, data=data))
+def walked(search, space, start, fact, allowance=200_000):
+    prepared, _ = search.prepare(eda.Problem(space, facts=(fact,)))
     genomes = np.array([start], np.uint8)
     search.walk(genomes, prepared, allowance, np.uint64(1))
     return genomes
@@ -77,12 +78,8 @@ def test_clause_weighting_reaches_the_enumerated_optimum(seed, hard_share):
         lost = [(x[:, abs(clause) - 1] != (clause > 0)).all(axis=1) for clause in clauses]
         return np.minimum(weights, 1000) @ lost
 
-    data = {
-        "clause_starts": np.cumsum([0, *map(len, clauses)]),
-        "clause_literals": np.concatenate(clauses),
-        "clause_weights": weights,
-    }
-    found = walked(ClauseWeighting(), eda.Binary(8), rng.integers(2, size=8), **data)
+    fact = facts.Clauses(np.cumsum([0, *map(len, clauses)]), np.concatenate(clauses), weights)
+    found = walked(ClauseWeighting(), eda.Binary(8), rng.integers(2, size=8), fact)
     assert cost(found) == cost(all_strings(8)).min()
 
 
@@ -91,8 +88,8 @@ def test_swaps_reach_the_enumerated_optimum(seed):
     rng = np.random.default_rng(seed)
     edges, start, strings = random_edges(rng, 11), rng.integers(2, size=11), all_strings(11)
     largest = strings[~strings[:, edges].all(axis=2).any(axis=1)].sum(axis=1).max()
-    chosen = walked(SetSwaps(), eda.Binary(11), start, exclusive_pairs=edges)[0]
-    cover = walked(CoverSwaps(), eda.Binary(11), start, cover_edges=edges)[0]
+    chosen = walked(SetSwaps(), eda.Binary(11), start, facts.ExclusivePairs(edges))[0]
+    cover = walked(CoverSwaps(), eda.Binary(11), start, facts.CoverEdges(edges))[0]
     for members in chosen, 1 - cover:
         assert members.sum() == largest
         assert not members[edges].all(axis=1).any()
@@ -104,9 +101,9 @@ def test_tabu_reaches_the_enumerated_conflicts_and_colours(seed):
         return (x[:, edges[:, 0]] == x[:, edges[:, 1]]).sum(axis=1)
 
     edges, strings = random_edges(np.random.default_rng(seed), 6), all_strings(6, 6)
-    fixed = walked(ConflictTabu(), eda.Categorical([3] * 6), [0] * 6, conflict_edges=edges)
+    fixed = walked(ConflictTabu(), eda.Categorical([3] * 6), [0] * 6, facts.ConflictEdges(edges))
     assert conflicts(fixed) == conflicts(all_strings(6, 3)).min()
-    fewest = walked(ColourTabu(), eda.Categorical([6] * 6), range(6), coloring_edges=edges)
+    fewest = walked(ColourTabu(), eda.Categorical([6] * 6), range(6), facts.ColoringEdges(edges))
     assert conflicts(fewest) == 0
     assert fewest.max() == strings[conflicts(strings) == 0].max(axis=1).min()
 
@@ -115,10 +112,10 @@ def test_tabu_reaches_the_enumerated_conflicts_and_colours(seed):
 def test_item_swaps_stay_feasible_and_come_near_the_enumerated_optimum(seed, capacities, size):
     rng = np.random.default_rng(seed)
     weights, profits = rng.integers(0, 30, (capacities, size)), rng.integers(1, 30, size)
-    data = {"profits": profits, "item_weights": weights, "capacities": weights.sum(axis=1) // 2}
+    fact = facts.KnapsackItems(profits, weights, weights.sum(axis=1) // 2)
 
     def value(x):
-        return x @ profits * (x @ weights.T <= data["capacities"]).all(axis=1)
+        return x @ profits * (x @ weights.T <= fact.capacities).all(axis=1)
 
-    found = walked(ItemSwaps(), eda.Binary(size), [0] * size, **data)
+    found = walked(ItemSwaps(), eda.Binary(size), [0] * size, fact)
     assert 0.97 * value(all_strings(size)).max() <= value(found) == found @ profits

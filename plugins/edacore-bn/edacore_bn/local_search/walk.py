@@ -1,7 +1,7 @@
 """What the walks share: an effort that grows in a run, and sets that kernels can draw from."""
 
 from abc import abstractmethod
-from typing import Any, ClassVar
+from typing import ClassVar, Generic, TypeVar
 
 import numpy as np
 from pydantic import Field
@@ -9,10 +9,11 @@ from pydantic import Field
 from edacore import Array, Context, Costs, Genomes, LocalSearch, Population, Problem, Steps
 from edacore.kernels import Word, inline, parallel_for, random_bits, random_key
 
+Prepared = TypeVar("Prepared")
 _LEAST_EFFORT = 8
 
 
-class Walk(LocalSearch):
+class Walk(LocalSearch, Generic[Prepared]):
     """Each solution gets an effort, counted in evaluations, that rises with those walked before.
 
     So a small budget is spread over several solutions, and a large one buys long walks.
@@ -27,11 +28,11 @@ class Walk(LocalSearch):
     )
 
     @abstractmethod
-    def prepare(self, problem: Problem) -> tuple[Any, int]:
+    def prepare(self, problem: Problem) -> tuple[Prepared, int]:
         """What `walk` needs of the problem, and the reads that make one evaluation."""
 
     @abstractmethod
-    def walk(self, genomes: Genomes, prepared: Any, allowance: int, key: Word) -> int:
+    def walk(self, genomes: Genomes, prepared: Prepared, allowance: int, key: Word) -> int:
         """Change `together` rows or fewer in place, in about `allowance` reads of each.
 
         Returns the reads of one row.
@@ -52,7 +53,7 @@ class Walk(LocalSearch):
             parts.append((yield from context.evaluate(rows, reads / unit)).costs)
         return Population(genomes, np.concatenate([np.empty(0), *parts]))
 
-    def _walk_all(self, genomes: Genomes, prepared: Any, allowance: int, key: Word) -> Array:
+    def _walk_all(self, genomes: Genomes, prepared: Prepared, allowance: int, key: Word) -> Array:
         def walk_groups(start: int, stop: int) -> None:
             for group in range(start, stop):
                 rows = slice(group * self.together, (group + 1) * self.together)

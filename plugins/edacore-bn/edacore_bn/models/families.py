@@ -1,11 +1,19 @@
 """The small sets of variables that a model ties together."""
 
 from collections import defaultdict
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
-from edacore import Array, Context, Discrete
+from edacore import (
+    Array,
+    Context,
+    Discrete,
+    Distribution,
+    LinkageSets,
+    ParentConditionals,
+    implements,
+)
 from edacore_bn.alphabets import MOST_TRIED
 
 
@@ -17,12 +25,13 @@ class Families(NamedTuple):
     conditional: bool
 
     @classmethod
-    def of(cls, distribution: Any, context: Context) -> "Families":
+    def of(cls, distribution: Distribution, context: Context) -> "Families":
         assert isinstance(context.space, Discrete)
         alphabet = context.space.alphabet
         values = alphabet.tolist()
-        if hasattr(distribution, "linkage_sets"):
-            sets = (group.tolist() for group in distribution.linkage_sets())
+        is_network = implements(type(distribution), ParentConditionals)
+        if implements(type(distribution), LinkageSets) and not is_network:
+            sets = (group.tolist() for group in cast(LinkageSets, distribution).linkage_sets())
             return cls(alphabet, [piece for each in sets for piece in _pieces(each, values)], False)
         pairs = dependencies(distribution)
         if not distribution.directed:
@@ -51,7 +60,7 @@ class Families(NamedTuple):
         return np.indices(self.alphabet[scope].tolist()).reshape(len(scope), -1).T
 
 
-def dependencies(distribution: Any) -> Array:
+def dependencies(distribution: Distribution) -> Array:
     """Rows (parent, child): one for each split of a decision tree, or else for each edge."""
     return np.asarray(getattr(distribution, "splits", distribution.edges)())
 

@@ -41,8 +41,6 @@ class _Layout(NamedTuple):
 class IncrementalTree(LinkageModel[RememberingTree]):
     """The Chow-Liu tree of pairwise counts that fade and gain the selected solutions."""
 
-    offers = ("exact-sampling", "conditional-tables")
-
     decay: float = Field(0.99, gt=0, le=1, description="The part of a count that is kept.")
     initial: float = Field(
         1000.0, gt=0, le=1e9, description="The first count in each cell of a pair of bits."

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import Field
 
-from edacore import Array, Context, Distribution, Genomes, Population
+from edacore import Array, Context, Distribution, Genomes, Population, placeholder
 from edacore.kernels import Word, inline, jit
 from edacore_bn.alphabets import MOST_CELLS, alphabet_of
 from edacore_bn.kernels.entropies import Entropies
@@ -33,6 +33,7 @@ class Neighborhoods(Distribution):
         pairs = self.tables.edges()
         return np.asarray(pairs[pairs[:, 0] < pairs[:, 1]])
 
+    @placeholder
     def sample(self, count: int, rng: np.random.Generator, effort: float = EFFORT) -> Genomes:
         """The ends of chains that start at random, and sweep the variables in random orders."""
         size, linked = len(self.tables.alphabet), (self.tables.parents != NO_PARENT).any(axis=1)
@@ -42,11 +43,13 @@ class Neighborhoods(Distribution):
         schedule = np.concatenate([chains, np.flatnonzero(~linked)])
         return self.tables.draw(schedule, count, rng, from_noise=True)
 
+    def given_others(self, genomes: Genomes, variable: int) -> Array:
+        """For each row, the probabilities of the variable's values given its neighbours."""
+        return self.tables.look_up(genomes, variable)
+
 
 class MarkovNetwork(LinkageModel[Neighborhoods]):
     """Each variable given its neighbours: those with which it shares the most information."""
-
-    offers = ("local-conditionals",)
 
     max_neighbors: int = Field(4, ge=0, le=15, description="The most neighbours of a variable.")
     significance: float = Field(

@@ -2,12 +2,12 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Annotated
+from typing import Annotated, Protocol
 
 import numpy as np
 from pydantic import Field
 
-from edacore import Array, Distribution, Genomes, State, require_memory
+from edacore import Array, Distribution, Genomes, State, capability, require_memory
 from edacore.kernels import Word, inline, jit, parallel_for, random_key, uniform
 
 Smoothing = Annotated[
@@ -16,6 +16,14 @@ Smoothing = Annotated[
 NO_PARENT = -1
 # Solutions that are sampled side by side, one variable at a time.
 _BLOCK = 256
+
+
+@capability
+class Mutation(Protocol):
+    """A Bayesian network whose variables can mutate before their children are drawn."""
+
+    def mutated(self, rate: float) -> Distribution:
+        """The network in which each variable has this chance to turn into another value."""
 
 
 @dataclass
@@ -65,6 +73,15 @@ class Tables(State):
             for variable, cells in enumerate(np.split(self.weights, self.starts[1:-1]))
         ]
         return parents, [table / table.sum(axis=-1, keepdims=True) for table in tables]
+
+    def look_up(self, genomes: Genomes, variable: int) -> Array:
+        """For each row, the probabilities of the variable's values given the row's parents."""
+        cells = np.zeros(len(genomes), np.int64)
+        for parent in self.parents[variable][self.parents[variable] != NO_PARENT]:
+            cells = cells * self.alphabet[parent] + genomes[:, parent]
+        table = self.weights[self.starts[variable] : self.starts[variable + 1]]
+        table = table.reshape(-1, self.alphabet[variable])
+        return np.asarray((table / table.sum(axis=1, keepdims=True)).take(cells, axis=0))
 
     def draw(
         self, schedule: Array, count: int, rng: np.random.Generator, *, from_noise: bool = False

@@ -1,7 +1,6 @@
 """Models in which each variable has at most one parent."""
 
 from abc import abstractmethod
-from typing import ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -28,42 +27,39 @@ from edacore_shared.kernels.spanning import Adjacency, heaviest_forest
 
 
 class _Forest(LinkageModel[Factorization]):
-    offers: ClassVar[tuple[str, ...]] = ("exact-sampling", "conditional-tables", "mutation")
-
     smoothing: Smoothing = 0.0
 
+    def _counted(
+        self, order: Array, parents: Array, genomes: Genomes, context: Context
+    ) -> Factorization:
+        counts = Tables.counted(genomes, alphabet_of(context.problem), parents[:, None])
+        return Factorization(counts.smooth(self.smoothing), order)
+
+
+class _ScoredForest(_Forest):
     @abstractmethod
     def shape(self, genomes: Genomes, context: Context) -> tuple[Array, Array]:
-        """A topological order, and each variable's parent or -1.
-
-        With "forest-shape" it takes any alphabet, for a plugin that keeps tables of its own.
-        """
+        """A topological order, and each variable's parent or -1."""
 
     def learn(
         self, selected: Population, previous: Factorization | None, context: Context
     ) -> Factorization:
-        order, parents = self.shape(selected.genomes, context)
-        counts = Tables.counted(selected.genomes, alphabet_of(context.problem), parents[:, None])
-        return Factorization(counts.smooth(self.smoothing), order)
+        return self._counted(*self.shape(selected.genomes, context), selected.genomes, context)
 
 
-class Tree(_Forest):
+class Tree(_ScoredForest):
     """The tree with the most mutual information along its edges. Chow and Liu (1968)."""
-
-    offers = (*_Forest.offers, "forest-shape")
 
     def shape(self, genomes: Genomes, context: Context) -> tuple[Array, Array]:
         pairs = candidates(context)
         return spanning_forest(pairs, information(Entropies(genomes), pairs), context.rng)
 
 
-class Chain(_Forest):
+class Chain(_ScoredForest):
     """A chain in which each variable is the least uncertain given the one before.
 
     De Bonet, Isbell and Viola (1997).
     """
-
-    offers = (*_Forest.offers, "forest-shape")
 
     def shape(self, genomes: Genomes, context: Context) -> tuple[Array, Array]:
         pairs, entropies = candidates(context), Entropies(genomes)
@@ -83,10 +79,12 @@ class ChiSquareForest(_Forest):
         3.84, ge=0, le=1e9, description="For two bits; larger tables get the same significance."
     )
 
-    def shape(self, genomes: Genomes, context: Context) -> tuple[Array, Array]:
-        pairs = candidates(context)
+    def learn(
+        self, selected: Population, previous: Factorization | None, context: Context
+    ) -> Factorization:
+        pairs, genomes = candidates(context), selected.genomes
         excess = significance(genomes, alphabet_of(context.problem), pairs, self.threshold)
-        return spanning_forest(pairs, excess, context.rng)
+        return self._counted(*spanning_forest(pairs, excess, context.rng), genomes, context)
 
 
 def spanning_forest(pairs: Pairs, weights: Array, rng: np.random.Generator) -> tuple[Array, Array]:

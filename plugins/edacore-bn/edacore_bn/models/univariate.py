@@ -12,7 +12,6 @@ from edacore_bn.models.tables import Factorization, Smoothing, Tables
 
 class _Independent(Model[Factorization]):
     spaces = SPACES
-    offers = ("exact-sampling", "conditional-tables", "mutation")
 
     def memory(self, problem: Problem, population: int) -> float:
         return 40 * float(alphabet_of(problem).sum(dtype=float))

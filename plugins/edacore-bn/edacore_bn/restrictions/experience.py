@@ -18,6 +18,8 @@ from edacore import (
     Distances,
     Graph,
     InputFile,
+    Need,
+    PairBias,
     Population,
     Problem,
     Restriction,
@@ -134,8 +136,8 @@ class Experience(Widening):
             raise ValueError("with min_share = 0 there is no limit, so widen has no effect")
         return self
 
-    def needed(self) -> tuple[str, ...]:
-        return ("pair-bias",) * bool(self.weight) + ("demes",) * self._widens
+    def needed(self) -> tuple[Need, ...]:
+        return (PairBias,) * bool(self.weight) + ("demes",) * self._widens
 
     def check(self, problem: Problem) -> None:
         records = read_records(self.file)

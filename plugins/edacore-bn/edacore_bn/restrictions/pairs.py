@@ -11,6 +11,8 @@ from edacore import (
     DistanceMatrix,
     Distances,
     Graph,
+    Need,
+    PairBias,
     Population,
     Problem,
     Restriction,
@@ -59,7 +61,7 @@ class Distance(_ByDistance, Widening):
         "auto", description='The greatest distance allowed. "auto" widens it as the run needs.'
     )
 
-    def needed(self) -> tuple[str, ...]:
+    def needed(self) -> tuple[Need, ...]:
         return ("demes",) if self.threshold == "auto" else ()
 
     def allowed(self, problem: Problem) -> Graph | None:
@@ -82,7 +84,7 @@ class Distance(_ByDistance, Widening):
 class SoftDistance(_ByDistance):
     """Makes a dependency less likely the farther apart its variables are, and forbids none."""
 
-    needs = ("pair-bias",)
+    needs = (PairBias,)
 
     decay: float = Field(
         1.0, gt=0, le=1e6, description="Nats for each unit of distance beyond the least."
@@ -121,7 +123,7 @@ class Edges(_ByEdges):
 class SoftEdges(_ByEdges):
     """Favours the listed pairs, and forbids none. Schwarz and Ocenasek (2000)."""
 
-    needs = ("pair-bias",)
+    needs = (PairBias,)
 
     penalty: float = Field(
         6.0, gt=0, le=1e6, description="Nats for a dependency of any other pair."

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from edacore import Context, Genomes, Population, Sampler
+from edacore import Context, Genomes, LocalConditionals, Population, Sampler
 from edacore_bn.alphabets import SPACES
 from edacore_bn.models.markov import EFFORT, Neighborhoods
 
@@ -11,7 +11,7 @@ class Gibbs(Sampler):
     """Redraws one variable after another given its neighbours, from a random start."""
 
     spaces = SPACES
-    needs = ("local-conditionals",)
+    needs = (LocalConditionals,)
 
     effort: float = Field(
         EFFORT, gt=0, le=1e3, description="Draws for each solution, in units of n log n."

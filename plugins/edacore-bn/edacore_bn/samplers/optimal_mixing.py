@@ -2,32 +2,32 @@
 
 import math
 from abc import abstractmethod
-from typing import Any, ClassVar, Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
 
-from edacore import Context, Population, Sampler, Steps
+from edacore import Context, LinkageSets, Need, Population, Sampler, Steps, capability
 from edacore_bn.alphabets import SPACES
 from edacore_bn.kernels.sweep import Donor, Sweeping
 from edacore_bn.models.linkage_tree.model import sets_of
 
 
-class Mixer(Sampler):
+@capability
+class Mixing(Sampler):
     """A sampler that improves solutions with parts of others."""
 
     spaces = SPACES
-    needs: ClassVar[tuple[str, ...]] = ("linkage-sets",)
-    offers = ("mixing",)
+    needs: ClassVar[tuple[Need, ...]] = (LinkageSets,)
 
     @abstractmethod
     def mix(
-        self, distribution: Any, receivers: Population, donors: Population, context: Context
+        self, distribution: LinkageSets, receivers: Population, donors: Population, context: Context
     ) -> Steps[None]:
         """Change `receivers` in place, never for the worse."""
 
     def offspring(
-        self, distribution: Any, count: int, population: Population, context: Context
+        self, distribution: LinkageSets, count: int, population: Population, context: Context
     ) -> Steps[Population]:
         receivers = population.take(np.resize(context.rng.permutation(len(population)), count))
         yield from self.mix(distribution, receivers, population, context)
@@ -37,7 +37,7 @@ class Mixer(Sampler):
         return receivers
 
 
-class OptimalMixing(Sweeping, Mixer):
+class OptimalMixing(Sweeping, Mixing):
     """Copies each linkage set from a donor into a solution, and keeps it unless it is worse."""
 
     order: Literal["random", "smallest-first"] = Field(
@@ -51,7 +51,7 @@ class OptimalMixing(Sweeping, Mixer):
     )
 
     def mix(
-        self, distribution: Any, receivers: Population, donors: Population, context: Context
+        self, distribution: LinkageSets, receivers: Population, donors: Population, context: Context
     ) -> Steps[None]:
         before = receivers.genomes.copy()
         donor = Donor[self.donor.upper()]
@@ -68,7 +68,7 @@ class OptimalMixing(Sweeping, Mixer):
 
     def _pass(
         self,
-        distribution: Any,
+        distribution: LinkageSets,
         receivers: Population,
         donors: Population,
         donor: Donor,

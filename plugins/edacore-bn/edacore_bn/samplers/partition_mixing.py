@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from edacore import Array, Context, Genomes, Population, Steps, Structure
+from edacore import Array, Context, Genomes, LinkageSets, Population, Steps, Structure
 from edacore.kernels import (
     Couplings,
     Word,
@@ -17,23 +17,23 @@ from edacore.kernels import (
 )
 from edacore_bn.kernels.sweep import find_donor
 from edacore_bn.models.linkage_tree.model import sets_of
-from edacore_bn.samplers.optimal_mixing import Mixer
+from edacore_bn.samplers.optimal_mixing import Mixing
 
 # Rows between two looks at the budget and the clock read about this many entries.
 _READS_AT_ONCE = 2**22
 
 
-class PartitionMixing(Mixer):
+class PartitionMixing(Mixing):
     """Optimal mixing that prices changes by the structure, one connected part at a time.
 
     The variables that a donor would change fall into parts that share no term, so each is kept or
     refused on its own, as in partition crossover.
     """
 
-    needs = ("linkage-sets", "structure")
+    needs = (LinkageSets, Structure)
 
     def mix(
-        self, distribution: Any, receivers: Population, donors: Population, context: Context
+        self, distribution: LinkageSets, receivers: Population, donors: Population, context: Context
     ) -> Steps[None]:
         structure, sign = context.problem.structure, context.problem.sign
         assert structure is not None

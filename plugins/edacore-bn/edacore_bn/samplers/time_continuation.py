@@ -3,12 +3,12 @@
 import math
 from dataclasses import dataclass
 from statistics import NormalDist
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from edacore import Context, Population, Problem, Sampler, State, Steps, is_feasible
+from edacore import Context, Distribution, Population, Problem, Sampler, State, Steps, is_feasible
 from edacore_bn.alphabets import MOST_TRIED, SPACES, require_alphabet
 from edacore_bn.local_search.model_led.base import replace_worst
 from edacore_bn.local_search.model_led.building_blocks import mutate_blocks
@@ -62,7 +62,7 @@ class TimeContinuation(Sampler):
         self.sampler.check(problem)
 
     def offspring(
-        self, distribution: Any, count: int, population: Population, context: Context
+        self, distribution: Distribution, count: int, population: Population, context: Context
     ) -> Steps[Population]:
         mutant = yield from self._mutant(distribution, population, context)
         if mutant is not None and self.choice == "mutation":
@@ -77,7 +77,7 @@ class TimeContinuation(Sampler):
         return offspring
 
     def _mutant(
-        self, distribution: Any, population: Population, context: Context
+        self, distribution: Distribution, population: Population, context: Context
     ) -> Steps[Population | None]:
         if (population.genomes == population.genomes[:1]).all():
             return None

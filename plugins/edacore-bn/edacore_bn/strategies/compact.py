@@ -2,11 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from edacore import (
+    Algorithm,
     Array,
     Context,
     Distribution,
@@ -93,7 +93,7 @@ class Compact(Strategy):
     spaces = (*SPACES, PACKED)
     uses = {"population": "auto", "local_search": "none"}
 
-    def first_population(self, problem: Problem, algorithm: Any) -> int:
+    def first_population(self, problem: Problem, algorithm: Algorithm) -> int:
         if algorithm.population == "auto":
             # Below about sqrt(n) log(n), drift fixes wrong bits even on OneMax.
             size = len(problem.space.variables)

@@ -1,7 +1,7 @@
 """Strategies that start waves of random solutions: with a pyramid to climb, or without."""
 
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import ClassVar, cast
 
 import numpy as np
 from pydantic import Field
@@ -12,6 +12,7 @@ from edacore import (
     Costs,
     Distribution,
     Genomes,
+    LinkageSets,
     Population,
     Problem,
     Space,
@@ -20,6 +21,7 @@ from edacore import (
     Strategy,
 )
 from edacore.kernels import inline, jit
+from edacore_bn.samplers.optimal_mixing import Mixing
 
 # A level forgets its oldest solutions beyond these limits.
 _MOST_ROWS = 4096
@@ -45,7 +47,7 @@ class Ascent(State):
 class Multistart(Strategy):
     """Local search from waves of random solutions, and from the best so far."""
 
-    uses: ClassVar[dict[str, Any]] = {"local_search": None}
+    uses: ClassVar[dict[str, str | None]] = {"local_search": None}
 
     wave: int = Field(16, ge=1, le=1024, description="The size to which waves quadruple at first.")
 
@@ -76,12 +78,12 @@ class Pyramid(Multistart):
     After P3, the parameter-less population pyramid of Goldman and Punch, but climbed in waves.
     """
 
-    uses: ClassVar[dict[str, Any]] = {
+    uses: ClassVar[dict[str, str | None]] = {
         "model": "linkage-tree",
         "sampler": "optimal-mixing",
         "local_search": "none",
     }
-    needs = ("mixing",)
+    needs = (Mixing,)
 
     def memory(self, problem: Problem, population: int) -> float:
         return super().memory(problem, self.wave + _TYPICAL_HEIGHT * _room(problem.space) // 2)
@@ -93,7 +95,7 @@ class Pyramid(Multistart):
             state.levels.append(Level(wave.best(0)))
         if len(arrivals):
             _admit(state.levels[0], arrivals, np.ones(len(arrivals), bool), context)
-        mixer: Any = context.algorithm.sampler
+        mixer = cast(Mixing, context.algorithm.sampler)
         rising, height = np.ones(len(wave), bool), 0
         while height < len(state.levels) or rising.any():
             if height == len(state.levels):
@@ -104,7 +106,8 @@ class Pyramid(Multistart):
                 context.phase("sample")
                 # The lowest level has the most solutions, so its model shows the linkage best.
                 context.distribution = state.levels[0].distribution
-                yield from mixer.mix(level.distribution, wave, level.population, context)
+                sets = cast(LinkageSets, level.distribution)
+                yield from mixer.mix(sets, wave, level.population, context)
             rising, height = wave.costs < before, height + 1
         state.best = wave.join(state.best).best(1)
 

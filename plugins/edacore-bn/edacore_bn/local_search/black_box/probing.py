@@ -16,6 +16,7 @@ from edacore import (
     State,
     Steps,
     Structure,
+    capability,
     is_feasible,
 )
 from edacore_bn.alphabets import SPACES
@@ -30,6 +31,11 @@ _AGILITY = 0.3
 _MOST_LINKS = 24
 # The solutions that pass before probing goes on, if the scouts seem to have more.
 _DENSE_DELAY = 400
+
+
+@capability
+class LinkageHints:
+    """A base class of the models that heed `found_links`."""
 
 
 @dataclass
@@ -57,7 +63,7 @@ class LinkageProbing(LocalSearch):
     """
 
     spaces = SPACES
-    needs = ("linkage-hints",)
+    needs = (LinkageHints,)
 
     delay: int = Field(16, ge=0, description="The solutions that pass before it starts.")
 

@@ -11,7 +11,7 @@ from edacore import Array, Context, Costs, Genomes, Graph, LocalSearch, Populati
 from edacore.kernels import Word, inline, jit
 from edacore_bn.alphabets import SPACES, alphabet_of
 from edacore_bn.kernels.sweep import copy_row
-from edacore_bn.local_search.black_box.probing import found_links
+from edacore_bn.local_search.black_box.probing import LinkageHints, found_links
 
 # A variable with more values is left as it is.
 _MOST_VALUES = 16
@@ -51,7 +51,7 @@ class LinkageWindow(LocalSearch):
     """
 
     spaces = SPACES
-    needs = ("linkage-hints",)
+    needs = (LinkageHints,)
 
     max_settings: int = Field(
         256, ge=2, le=4096, description="The most settings of the window: 2^w for w bits."

@@ -8,6 +8,7 @@ from edacore import Array, Genomes, Problem
 from edacore.kernels import Word, inline, jit
 from edacore_bn.kernels.sweep import copy_row
 from edacore_bn.local_search.walk import Walk, bag_draw, bag_set, bag_size, new_bag
+from edacore_shared.facts import Clauses
 
 # An average soft clause's first weight, and that of a hard one.
 _SOFT_UNIT, _HARD_UNIT = 100, 300
@@ -39,17 +40,18 @@ class _Search(NamedTuple):
     totals: Array  # the broken hard clauses, and the soft cost
 
 
-class ClauseWeighting(Walk):
+class ClauseWeighting(Walk[_Formula]):
     """Flips greedily under weights that grow on the clauses left unsatisfied in local optima.
 
     Weights rise by steps, and after every tenth rise all the raised ones fall by a step.
     """
 
     spaces = ("binary",)
-    needs = ("clause_starts", "clause_literals", "clause_weights")
+    needs = (Clauses,)
 
     def prepare(self, problem: Problem) -> tuple[_Formula, int]:
-        starts, signed, costs = (problem.data[name] for name in self.needs)
+        given = problem.fact(Clauses)
+        starts, signed, costs = given.starts, given.literals, given.weights
         variables, lengths = np.abs(signed).astype(np.int64) - 1, np.diff(starts)
         # An empty clause is lost whatever the search does.
         starts, costs, lengths = np.unique(starts), costs[lengths > 0], lengths[lengths > 0]

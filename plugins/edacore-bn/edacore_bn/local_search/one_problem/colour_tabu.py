@@ -8,6 +8,7 @@ from edacore import Array, Discrete, Genomes, Graph, Problem
 from edacore.kernels import Word, below, inline, jit
 from edacore_bn.kernels.sweep import copy_row
 from edacore_bn.local_search.walk import Walk, bag_set, bag_size, new_bag
+from edacore_shared.facts import ColoringEdges, ConflictEdges
 
 
 class _Search(NamedTuple):
@@ -19,15 +20,15 @@ class _Search(NamedTuple):
     conflicted: Array
 
 
-class ConflictTabu(Walk):
+class ConflictTabu(Walk[tuple[Graph, int]]):
     """Recolours the vertex that removes most conflicts, and bars its old colour for a while."""
 
     spaces = ("binary", "categorical")
-    needs: ClassVar[tuple[str, ...]] = ("conflict_edges",)
+    needs: ClassVar[tuple[type[ConflictEdges | ColoringEdges]]] = (ConflictEdges,)
 
     def prepare(self, problem: Problem) -> tuple[tuple[Graph, int], int]:
         assert isinstance(problem.space, Discrete)
-        graph = Graph.from_edges(problem.space.width, problem.data[self.needs[0]])
+        graph = Graph.from_edges(problem.space.width, problem.fact(self.needs[0]).edges)
         return (graph, problem.space.largest_alphabet), graph.size + len(graph.neighbours) // 2
 
     def walk(self, genomes: Genomes, prepared: tuple[Graph, int], allowance: int, key: Word) -> int:
@@ -37,7 +38,7 @@ class ConflictTabu(Walk):
 class ColourTabu(ConflictTabu):
     """Takes colours away from a proper colouring, while tabu search can remove the conflicts."""
 
-    needs = ("coloring_edges",)
+    needs = (ColoringEdges,)
 
     def walk(self, genomes: Genomes, prepared: tuple[Graph, int], allowance: int, key: Word) -> int:
         reads, conflicts = 0, 0

@@ -8,6 +8,7 @@ from edacore import Array, Genomes, Problem
 from edacore.kernels import Word, below, inline, jit, uniform
 from edacore_bn.kernels.sweep import copy_row
 from edacore_bn.local_search.walk import Walk
+from edacore_shared.facts import KnapsackItems
 
 _PRICING_ROUNDS = 100
 _MOST_FLIPS = 8
@@ -26,14 +27,16 @@ class _Items(NamedTuple):
     typical_profit: float
 
 
-class ItemSwaps(Walk):
+class ItemSwaps(Walk[_Items]):
     """Anneals a packing by exchanges that stay feasible, mostly among the marginal items."""
 
     spaces = ("binary",)
-    needs = ("profits", "item_weights", "capacities")
+    needs = (KnapsackItems,)
 
     def prepare(self, problem: Problem) -> tuple[_Items, int]:
-        profits, weights, capacities = (problem.data[name].astype(float) for name in self.needs)
+        items = problem.fact(KnapsackItems)
+        given = items.profits, items.weights, items.capacities
+        profits, weights, capacities = (each.astype(float) for each in given)
         order, border = _rank(profits, weights / np.maximum(capacities, 1e-300)[:, None])
         by_item, typical = np.ascontiguousarray(weights.T[order]), float(np.abs(profits).mean())
         return _Items(order, profits[order], by_item, capacities, border, typical), weights.size

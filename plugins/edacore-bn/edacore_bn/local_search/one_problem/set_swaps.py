@@ -8,6 +8,7 @@ from edacore import Array, Genomes, Graph, Problem
 from edacore.kernels import Word, below, inline, jit
 from edacore_bn.kernels.sweep import copy_row
 from edacore_bn.local_search.walk import Walk, bag_draw, bag_set, bag_size, new_bag
+from edacore_shared.facts import CoverEdges, ExclusivePairs
 
 _TENURE = 10
 _TRIES = 6
@@ -25,15 +26,15 @@ class _Search(NamedTuple):
     swappable: Array
 
 
-class SetSwaps(Walk):
+class SetSwaps(Walk[Graph]):
     """Grows a set without exclusive pairs by adding and swapping, with a short tabu list."""
 
     spaces = ("binary",)
-    needs: ClassVar[tuple[str, ...]] = ("exclusive_pairs",)
+    needs: ClassVar[tuple[type[ExclusivePairs | CoverEdges]]] = (ExclusivePairs,)
     member: ClassVar[int] = 1
 
     def prepare(self, problem: Problem) -> tuple[Graph, int]:
-        graph = Graph.from_edges(problem.space.width, problem.data[self.needs[0]])
+        graph = Graph.from_edges(problem.space.width, problem.fact(self.needs[0]).edges)
         return graph, graph.size + len(graph.neighbours) // 2
 
     def walk(self, genomes: Genomes, prepared: Graph, allowance: int, key: Word) -> int:
@@ -50,7 +51,7 @@ class SetSwaps(Walk):
 class CoverSwaps(SetSwaps):
     """Shrinks a vertex cover, by the same search on the vertices that it leaves out."""
 
-    needs = ("cover_edges",)
+    needs = (CoverEdges,)
     member = 0
 
 

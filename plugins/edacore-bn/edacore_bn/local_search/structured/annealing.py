@@ -8,7 +8,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from edacore import Array, Genomes, Problem, Quadratic, Unfit
+from edacore import Array, Genomes, Problem, Quadratic, Structure, Unfit
 from edacore.kernels import LANES, Couplings, Word, jit, random_bits
 from edacore_bn.local_search.walk import Walk
 
@@ -29,14 +29,14 @@ class Scaled(NamedTuple):
     most: float
 
 
-class Annealing(Walk):
+class Annealing(Walk[Scaled]):
     """Metropolis sweeps at falling temperatures, for a quadratic function of bits.
 
     It starts hot, so it forgets most of the solution that it is given.
     """
 
     spaces = ("binary",)
-    needs = ("structure",)
+    needs = (Structure,)
     offers = ("perturbs",)
     together = LANES
     most_reads = 2**27

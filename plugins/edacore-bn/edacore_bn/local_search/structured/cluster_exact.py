@@ -15,6 +15,7 @@ from edacore import (
     Problem,
     Quadratic,
     Steps,
+    Structure,
     Unfit,
 )
 from edacore.kernels import Word, below, inline, jit, parallel_for, random_bits, random_key
@@ -30,7 +31,7 @@ class QuadraticSearch(LocalSearch):
     """It works on any quadratic function of bits, such as a spin glass or a cut."""
 
     spaces = ("binary",)
-    needs = ("structure",)
+    needs = (Structure,)
 
     def check(self, problem: Problem) -> None:
         if problem.structure is None or problem.structure.quadratic is None:

@@ -3,7 +3,7 @@
 import numpy as np
 from pydantic import Field
 
-from edacore import Context, Population
+from edacore import Context, PairBias, Population
 from edacore_bn.alphabets import alphabet_of
 from edacore_bn.models.base import LinkageModel
 from edacore_bn.models.bayesian_network.search import improve_network
@@ -13,12 +13,11 @@ from edacore_bn.models.tables import NO_PARENT, Factorization, Smoothing, Tables
 _MOST_PARENTS = 15
 
 
-class BayesianNetwork(LinkageModel[Factorization], Sporadic[Factorization]):
+class BayesianNetwork(LinkageModel[Factorization], Sporadic[Factorization], PairBias):
     """A Bayesian network that gains the best edge at a time, while the metric improves."""
 
     uses = {"metric": "bic", "restriction": "none"}
     needs = ("count-scores",)
-    offers = ("exact-sampling", "conditional-tables", "mutation", "pair-bias")
 
     max_parents: int = Field(
         _MOST_PARENTS, ge=0, le=_MOST_PARENTS, description="The most parents of a variable."

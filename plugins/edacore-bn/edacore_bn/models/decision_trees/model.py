@@ -14,6 +14,7 @@ from edacore import (
     Array,
     Context,
     Discrete,
+    PairBias,
     Population,
     Problem,
     require_memory,
@@ -34,7 +35,7 @@ from edacore_bn.models.sporadic import Sporadic
 from edacore_bn.restrictions.bias import is_biased, log_priors
 
 
-class DecisionTreeNetwork(Sporadic[TreeNetwork]):
+class DecisionTreeNetwork(Sporadic[TreeNetwork], PairBias):
     """A Bayesian network with a decision tree for each variable, grown greedily.
 
     A node tests whether another variable has one value. Leaves hold the observed frequencies.
@@ -43,7 +44,6 @@ class DecisionTreeNetwork(Sporadic[TreeNetwork]):
     spaces = SPACES
     uses = {"metric": "bde", "restriction": "none"}
     needs = ("count-scores",)
-    offers = ("exact-sampling", "pair-bias", "mutation")
 
     max_depth: int = Field(24, ge=0, le=MOST_DEPTH, description="The most tests above a leaf.")
     warm_start: bool = Field(

@@ -1,7 +1,7 @@
 """The linkage tree: nested sets of variables that vary together."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -13,14 +13,16 @@ from edacore import (
     EdaError,
     Genomes,
     Graph,
+    LinkageSets,
     Model,
     Population,
     Problem,
+    placeholder,
 )
 from edacore_bn.alphabets import SPACES
 from edacore_bn.kernels.entropies import Entropies
 from edacore_bn.kernels.sets import Sets, clusters
-from edacore_bn.local_search.black_box.probing import found_links
+from edacore_bn.local_search.black_box.probing import LinkageHints, found_links
 from edacore_bn.models.linkage_tree.clustering import merge_all_pairs, merge_along, nearest_pairs
 
 # With more variables, each is compared with all others but keeps only its nearest.
@@ -46,6 +48,7 @@ class Tree(Distribution):
         bounds = zip(self.starts, self.stops, strict=True)
         return [np.sort(self.members[start:stop]) for start, stop in bounds]
 
+    @placeholder
     def sample(self, count: int, rng: np.random.Generator) -> Genomes:
         raise EdaError("a linkage tree holds sets of variables, not probabilities to sample from")
 
@@ -65,15 +68,14 @@ class Tree(Distribution):
         return np.asarray(pairs[linked & (freedom > 0)])
 
 
-class LinkageTree(Model[Tree]):
+class LinkageTree(Model[Tree], LinkageHints):
     """Clusters the variables bottom-up by average normalised mutual information.
 
     Under a restriction, only allowed pairs count and join clusters.
     """
 
     spaces = SPACES
-    uses: ClassVar[dict[str, Any]] = {"restriction": "none"}
-    offers = ("linkage-sets", "linkage-hints")
+    uses: ClassVar[dict[str, str]] = {"restriction": "none"}
 
     prune: bool = Field(True, description="Drop the parts of a set that always change together.")
     singletons: bool = Field(True, description="Keep the sets of one variable.")
@@ -109,8 +111,8 @@ def _candidates(entropies: Entropies, hints: Array | None) -> Graph:
     return Graph.from_edges(graph.size, np.concatenate([graph.edges(), hints]))
 
 
-def sets_of(distribution: Any) -> Sets:
-    """Those of any model that offers "linkage-sets"."""
+def sets_of(distribution: LinkageSets) -> Sets:
+    """A distribution's linkage sets, in the form that kernels take."""
     if isinstance(distribution, Tree):
         return Sets(distribution.members, distribution.starts, distribution.stops)
     return Sets.listed(distribution.linkage_sets())

@@ -50,8 +50,6 @@ class MarginalProduct(LinkageModel[Groups], Sporadic[Groups]):
     Under a restriction, every two variables of a group must be an allowed pair.
     """
 
-    offers = ("exact-sampling", "linkage-sets")
-
     penalty: float = Field(
         1.0, ge=0, le=1e3, description="For each parameter, in units of log(solutions + 1)."
     )
