@@ -10,7 +10,7 @@ import edacore as eda
 from edacore_perm.kernels.sorting import by_key, keys_of
 from edacore_perm.models.forest import Forest
 from edacore_perm.models.histograms import EdgeHistogram, NodeHistogram
-from edacore_perm.models.mallows import Bell, Mallows
+from edacore_perm.models.mallows import Mallows, MallowsDistribution
 from edacore_perm.models.masked_network import MaskedNetwork
 from edacore_perm.models.plackett_luce import PlackettLuce, Weights
 from edacore_perm.models.random_keys import RandomKeys
@@ -161,7 +161,9 @@ def cayley(x, centre):
 
 @pytest.mark.parametrize("distance", [kendall, cayley])
 def test_mallows_falls_off_with_the_distance(distance):
-    bell = Bell(np.array([2, 0, 3, 1], np.int32), np.full(3, 0.7), distance is kendall)
+    bell = MallowsDistribution(
+        np.array([2, 0, 3, 1], np.int32), np.full(3, 0.7), distance is kendall
+    )
     samples = bell.sample(40_000, np.random.default_rng(0))
     assert_drawn_in_proportion(samples, lambda x: np.exp(-0.7 * distance(x, [2, 0, 3, 1])))
 
@@ -173,7 +175,9 @@ def test_mallows_recovers_its_parameters(distance, generalized, size):
     rng = np.random.default_rng(0)
     theta = np.linspace(1, 2, size - 1) if generalized else np.full(size - 1, 1.5)
     theta += np.log(size / 4) * (distance == "cayley")
-    truth = Bell(rng.permutation(size).astype(np.int32), theta, distance == "kendall")
+    truth = MallowsDistribution(
+        rng.permutation(size).astype(np.int32), theta, distance == "kendall"
+    )
     model = Mallows(distance=distance, generalized=generalized)
     fitted = model.fit(truth.sample(20_000, rng)).distribution
     assert (fitted.centre == truth.centre).all()

@@ -1,3 +1,4 @@
+from itertools import permutations
 from statistics import median
 
 import numpy as np
@@ -6,7 +7,7 @@ import pytest
 import edacore as eda
 from edacore_perm.presets import PRESETS
 from tests.instances import INSTANCES, needs_instances
-from tests.perm.helpers import build, context_for, cycle_edges, instance
+from tests.perm.helpers import build, context_for, cycle_edges, instance, values
 
 VARIANTS = [
     *({"preset": preset.name} for preset in PRESETS if not preset.several),
@@ -153,3 +154,35 @@ def test_a_tree_takes_more_elements_than_a_byte_holds():
     space = eda.Permutation(300)
     result = eda.minimize(displacement, space, algorithm=algorithm, max_generations=4, **keywords)
     assert result.model.graph().number_of_edges() == 299
+
+
+def test_auto_leaves_a_flat_penalty_as_soon_as_random_sampling():
+    def penalised(batch):  # one order in 25 is off the plateau
+        return np.where((batch[:, :2] < 20).all(axis=1), 0.0, 1e9)
+
+    space, keywords = eda.Permutation(100), {"vectorized": True, "max_evaluations": 2000}
+    spent = [eda.minimize(penalised, space, target=0, seed=s, **keywords) for s in range(30)]
+    assert np.mean([result.evaluations for result in spent]) < 40
+
+
+@pytest.mark.parametrize("preset", ["auto", "ehbsa", "mallows", "ice", "ebna-perm"])
+def test_the_largest_values_steer_as_small_ones_do(preset):
+    def solved(scale):
+        def displacement(batch):
+            return scale * (np.abs(batch - np.arange(8)).sum(axis=1) / 16 - 1)
+
+        keywords = {"vectorized": True, "max_evaluations": 3000, "seed": 0}
+        return eda.minimize(displacement, eda.Permutation(8), algorithm=preset, **keywords).x
+
+    assert solved(1e308).tolist() == solved(1.0).tolist() == list(range(8))
+
+
+@pytest.mark.parametrize("kind", ["tsp", "qap", "flowshop", "black box"])
+def test_auto_takes_a_surrogate_on_another_scale(kind):
+    options = instance("qap", 7, 0) | {"black_box": True} if " " in kind else instance(kind, 7, 0)
+    problem = build(**options)
+    cheap = {"name": "cheap", "function": lambda x: values(problem, [x])[0] / 100, "generations": 2}
+    config = {"problem": options, "algorithm": {"surrogate": cheap}}
+    result = eda.run(config, max_evaluations=3000, seed=0)
+    assert result.counters["estimates"] > 0
+    assert result.value == pytest.approx(values(problem, permutations(range(7))).min())

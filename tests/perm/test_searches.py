@@ -6,8 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import edacore as eda
-from edacore_perm.kernels.candidates import find_roads
+from edacore_perm.kernels.candidates import find_candidates
 from edacore_perm.local_search import job_beam as beam
+from edacore_shared.facts import TravelCosts
+from edacore_shared.kernels.travel import travel_cost
 from tests.instances import listed
 from tests.perm.helpers import build, context_for, drive, instance, neighbours, values
 
@@ -96,12 +98,24 @@ def test_a_walk_that_takes_several_slices_ends_at_a_local_optimum():
 
 def test_neighbour_lists_hold_the_nearest_and_reach_other_clusters():
     points = np.random.default_rng(0).random((3000, 2)) + np.repeat([[0, 0], [9, 0]], 1500, axis=0)
-    roads = find_roads(build("tsp", coordinates=points), 5)
+    graph = find_candidates(build("tsp", coordinates=points).fact(TravelCosts), 5)
     for city in range(0, 3000, 97):
         nearest = np.argsort(np.linalg.norm(points - points[city], axis=1))[1:6]
-        assert roads.neighbours[city, :5].tolist() == nearest.tolist()
+        assert graph.neighbours[city, :5].tolist() == nearest.tolist()
     east = points[:1500, 0].argmax()
-    assert (roads.neighbours[east][np.isfinite(roads.costs[east])] >= 1500).any()
+    assert (graph.neighbours[east][np.isfinite(graph.costs[east])] >= 1500).any()
+
+
+@pytest.mark.parametrize("options", [{}, {"geographic": True}])
+@given(size=st.integers(1, 40), flat=st.booleans())
+def test_candidates_start_with_the_cheapest_legs(options, size, flat):
+    points = np.random.default_rng(size).uniform(-1, 1, (size, 2)) * [90 * (1 - flat), 180]
+    travel = build("tsp", coordinates=points, **options).fact(TravelCosts)
+    graph = find_candidates(travel, 3)
+    for city in range(size):
+        others = [other for other in range(size) if other != city]
+        legs = sorted(travel_cost.py_func(travel.table, travel.rule, city, b) for b in others)[:3]
+        assert graph.costs[city, : len(legs)] == pytest.approx(legs)
 
 
 @given(st.integers(1, 7), st.integers(0, 99))

@@ -4,16 +4,14 @@ from typing import Any
 
 from edacore import Problem
 from edacore_perm.kernels.candidates import is_symmetric
-from edacore_perm.local_search.facility_swap import FacilitySwap
-from edacore_perm.local_search.job_insertion import JobInsertion
-from edacore_perm.local_search.tours import TourSearch
+from edacore_shared.facts import FacilityFlows, ProcessingTimes, TravelCosts
 
 
 def choose(problem: Problem) -> dict[str, Any]:
-    """By the problem's data, unless that tells only part of what is wanted."""
+    """By the problem's facts, unless that tells only part of what is wanted."""
     trusted = problem.direction == "minimize" and not problem.constrained
-    for search, parts in ((TourSearch, _tours), (FacilitySwap, _sites), (JobInsertion, _jobs)):
-        if trusted and problem.offers >= set(search.needs):
+    for fact, parts in ((TravelCosts, _tours), (FacilityFlows, _sites), (ProcessingTimes, _jobs)):
+        if trusted and problem.has(fact):
             return parts(problem)
     return _unknown(problem)
 

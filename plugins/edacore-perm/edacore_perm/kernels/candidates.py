@@ -1,4 +1,4 @@
-"""What a search knows of a travelling salesman problem: costs, and each city's near neighbours."""
+"""Candidate lists for the travelling salesman: the near cities that each city may join."""
 
 import math
 from typing import NamedTuple
@@ -8,78 +8,118 @@ import numpy as np
 from edacore import Array, Context, Problem
 from edacore.kernels import inline, jit, parallel_for
 from edacore_perm.local_search.sliced import tolerance
-from edacore_shared.kernels.moves import wrapped
+from edacore_shared.facts import TravelCosts
 from edacore_shared.kernels.travel import TravelRule, travel_cost
 
 _QUADRANTS = 4
+# Under these rules, cities that are near need not have like coordinates.
+_NOT_GEOMETRIC = TravelRule.MATRIX, TravelRule.XRAY1, TravelRule.XRAY2
+_ON_A_SPHERE = TravelRule.GEO, TravelRule.GREAT_CIRCLE
+# The most cities that are scanned on either side, beyond 4 sqrt(n).
+_REACH = 1000
 
 
-class Roads(NamedTuple):
+class CandidateGraph(NamedTuple):
+    """A problem's `TravelCosts`, and each city's `neighbours` with their `costs`, cheapest first.
+
+    Unused entries at a row's end cost infinity. A gain below `tolerance` may be rounding.
+    """
+
     table: Array
     rule: int
-    # For each city, cheapest first. Unused places at a row's end cost infinity.
     neighbours: Array
     costs: Array
     tolerance: float
 
 
 def is_symmetric(problem: Problem) -> bool:
-    table, rule = problem.data["travel-costs"], int(problem.data["travel-rule"])
-    return rule != TravelRule.MATRIX or np.array_equal(table, table.T)
+    """Whether each leg costs the same in both directions."""
+    travel = problem.fact(TravelCosts)
+    return travel.rule != TravelRule.MATRIX or np.array_equal(travel.table, travel.table.T)
 
 
-def roads_of(context: Context, nearest: int) -> Roads:
-    return context.derived(f"roads-{nearest}", lambda: find_roads(context.problem, nearest))
+def candidates_of(context: Context, nearest: int) -> CandidateGraph:
+    """`find_candidates`, once in a run."""
+    travel = context.problem.fact(TravelCosts)
+    return context.derived(f"candidates {nearest}", lambda: find_candidates(travel, nearest))
 
 
-def find_roads(problem: Problem, nearest: int) -> Roads:
+def find_candidates(travel: TravelCosts, nearest: int) -> CandidateGraph:
     """The `nearest` neighbours and, from coordinates, the nearest in each quadrant too.
 
-    The latter connect clusters. Both are sought in a strip around the city, which holds all
-    cities of a small instance and some 8 sqrt(n) of a large one.
+    The latter connect clusters.
     """
-    table = np.ascontiguousarray(problem.data["travel-costs"], np.float64)
-    rule, size = int(problem.data["travel-rule"]), len(table)
+    table, rule = np.ascontiguousarray(travel.table, np.float64), int(travel.rule)
     if rule == TravelRule.MATRIX:
-        sweep, strip, quadrants = np.arange(size), size, 0
         slack = tolerance(8 * np.abs(table).max(), table)
     else:
-        spans = np.ptp(table, axis=0)
-        sweep = np.argsort(table[:, spans.argmax()], kind="stable")
-        strip, quadrants = min(size, 1000 + 8 * math.isqrt(size)), _QUADRANTS
-        slack = 1e-8 + 1e-12 * spans.sum() if spans.sum() > 0.01 else 1e-10 * spans.sum()
-    neighbours = np.zeros((size, nearest + quadrants), np.int32)
-    costs = np.full(neighbours.shape, np.inf)
-    found = Roads(table, rule, neighbours, costs, float(slack))
-    parallel_for(_scan_strips, size, found, sweep, strip, nearest, item_ns=4 * strip)
-    for column in range(nearest, nearest + quadrants):
+        extent = np.ptp(table, axis=0).sum()
+        slack = 1e-8 + 1e-12 * extent if extent > 0.01 else 1e-10 * extent
+    shape = len(table), nearest + (0 if rule in _NOT_GEOMETRIC else _QUADRANTS)
+    neighbours, costs = np.zeros(shape, np.int32), np.full(shape, np.inf)
+    graph = CandidateGraph(table, rule, neighbours, costs, float(slack))
+    if rule in _NOT_GEOMETRIC:
+        parallel_for(_scan_all, len(table), graph, item_ns=2 * len(table))
+        return graph
+    parallel_for(_sweep, len(table), graph, *_along_widest_axis(table, rule), item_ns=_REACH)
+    for column in range(nearest, shape[1]):
         costs[(neighbours[:, :nearest] == neighbours[:, [column]]).any(axis=1), column] = np.inf
     ranking = np.argsort(costs, axis=1, kind="stable")
     neighbours, costs = (np.take_along_axis(each, ranking, 1) for each in (neighbours, costs))
-    return found._replace(neighbours=neighbours, costs=costs)
+    return graph._replace(neighbours=neighbours, costs=costs)
+
+
+def _along_widest_axis(points: Array, rule: int) -> tuple[Array, Array]:
+    """The cities in order along it, and their points in space with the widest axes first."""
+    if rule in _ON_A_SPHERE:
+        (cosine, east), (sine, north) = np.cos(points.T[:2]), np.sin(points.T[:2])
+        points = np.column_stack([cosine * east, cosine * north, sine])
+    points = points[:, np.argsort(-np.ptp(points, axis=0), kind="stable")]
+    cities = np.argsort(points[:, 0], kind="stable")
+    return cities, np.ascontiguousarray(points[cities])
 
 
 @jit(_nrt=False)
-def _scan_strips(start: int, stop: int, roads: Roads, sweep: Array, strip: int, kept: int) -> None:
-    table, neighbours, costs = roads.table, roads.neighbours, roads.costs
+def _scan_all(start: int, stop: int, graph: CandidateGraph) -> None:
+    last = graph.costs.shape[1] - 1
+    for city in range(start, stop):
+        for other in range(len(graph.table)):
+            cost = travel_cost(graph.table, graph.rule, city, other)
+            if cost < graph.costs[city, last] and other != city:
+                _enlist(graph.neighbours[city], graph.costs[city], last, other, cost)
+
+
+@jit(_nrt=False)
+def _sweep(start: int, stop: int, graph: CandidateGraph, cities: Array, points: Array) -> None:
+    """Scan each side of a city until the gap along the axis alone rules out all further ones.
+
+    A row holds squared straight distances until it is complete.
+    """
+    last, reach = graph.costs.shape[1] - _QUADRANTS - 1, _REACH + int(4 * math.sqrt(len(cities)))
     for rank in range(start, stop):
-        city = sweep[rank]
-        for step in range(1, strip):
-            # Outwards on both sides by turns, which finds the nearest early.
-            offset = (step + 1) // 2 if step % 2 else -(step // 2)
-            other = sweep[wrapped(rank + offset, len(sweep))]
-            cost = travel_cost(table, roads.rule, city, other)
-            if cost < costs[city, kept - 1]:
-                _enlist(neighbours[city], costs[city], kept - 1, other, cost)
-            if costs.shape[1] > kept:
-                east, north = table[other, 0] > table[city, 0], table[other, 1] > table[city, 1]
-                slot = kept + 2 * east + north
-                if cost < costs[city, slot]:
-                    neighbours[city, slot], costs[city, slot] = other, cost
+        city, here = cities[rank], points[rank]
+        neighbours, costs = graph.neighbours[city], graph.costs[city]
+        for side in range(2):
+            quadrant, bound = last + 1 + 2 * side, np.inf
+            for step in range(min(reach, len(cities) - 1 - rank if side else rank)):
+                at = np.uint64(rank + (step + 1) * (2 * side - 1))
+                x, y, z = points[at, 0] - here[0], points[at, 1] - here[1], points[at, 2] - here[2]
+                if x * x >= bound:
+                    break
+                if (square := x * x + y * y + z * z) < bound:
+                    if square < costs[last]:
+                        _enlist(neighbours, costs, last, cities[at], square)
+                    if square < costs[slot := quadrant + (y > 0)]:
+                        neighbours[slot], costs[slot] = cities[at], square
+                    bound = max(costs[last], costs[quadrant], costs[quadrant + 1])
+        for slot in range(len(costs)):
+            if costs[slot] < np.inf:
+                costs[slot] = travel_cost(graph.table, graph.rule, city, np.int64(neighbours[slot]))
 
 
 @inline
 def _enlist(neighbours: Array, costs: Array, slot: int, city: int, cost: float) -> None:
+    """Insert a city by its cost, in place of the one in `slot`."""
     while slot > 0 and costs[slot - 1] > cost:
         neighbours[slot], costs[slot] = neighbours[slot - 1], costs[slot - 1]
         slot -= 1

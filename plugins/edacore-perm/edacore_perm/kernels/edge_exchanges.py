@@ -6,8 +6,8 @@ import numpy as np
 
 from edacore import Array
 from edacore.kernels import inline, jit
-from edacore_perm.kernels.candidates import Roads
-from edacore_perm.kernels.tour import LOOK_UPS, Tour, beside, steps_between, turn, wake
+from edacore_perm.kernels.candidates import CandidateGraph
+from edacore_perm.kernels.tour import LOOK_UPS, Tour, beside, reverse_stretch, steps_between, wake
 from edacore_shared.kernels.moves import signed, wrapped
 from edacore_shared.kernels.travel import travel_cost
 
@@ -19,7 +19,7 @@ class Chain(NamedTuple):
     """A Lin-Kernighan move under construction, with one row for each level.
 
     Without one edge the tour is a path, and each level reverses a beginning of that path. The
-    tour itself stays as it is: a place on the path follows from the lengths of the reversals.
+    tour itself stays as it is: a position on the path follows from the lengths of the reversals.
     """
 
     lengths: Array
@@ -34,6 +34,7 @@ class Chain(NamedTuple):
 
 
 def new_chain(depth: int, width: int) -> Chain:
+    """Room for `depth` moves, among `width` candidates each."""
     lengths, ends, chosen, tries = np.empty((4, depth + 1), np.int64)
     gains, prospects = np.empty(depth + 1), np.empty((depth + 1, width))
     outcomes = np.empty((2, depth + 1, width), np.int64)
@@ -41,15 +42,17 @@ def new_chain(depth: int, width: int) -> Chain:
 
 
 @jit(_nrt=False)
-def lin_kernighan(roads: Roads, tour: Tour, chain: Chain, anchor: int, direction: int) -> bool:
+def lin_kernighan(
+    graph: CandidateGraph, tour: Tour, chain: Chain, anchor: int, direction: int
+) -> bool:
     """Look for a chain that starts by removing this edge of `anchor`, and make its best part."""
-    depth, level, best_level, best_gain = len(chain.ends) - 1, signed(0), 0, roads.tolerance
+    depth, level, best_level, best_gain = len(chain.ends) - 1, signed(0), 0, graph.tolerance
     chain.ends[0] = beside(tour, anchor, direction)
-    chain.gains[0] = travel_cost(roads.table, roads.rule, anchor, chain.ends[0])
+    chain.gains[0] = travel_cost(graph.table, graph.rule, anchor, chain.ends[0])
     fresh = True
     while level >= 0:
         if fresh:
-            _survey(roads, tour, chain, level, direction, best_gain)
+            _survey(graph, tour, chain, level, direction, best_gain)
         pick = _most_promising(chain, level)
         fresh = pick >= 0
         if not fresh:
@@ -58,10 +61,10 @@ def lin_kernighan(roads: Roads, tour: Tour, chain: Chain, anchor: int, direction
         gain, end = chain.prospects[level, pick], chain.next_ends[level, pick]
         chain.prospects[level, pick] = -np.inf
         chain.lengths[level] = chain.next_lengths[level, pick]
-        chain.chosen[level] = roads.neighbours[chain.ends[level], pick]
+        chain.chosen[level] = graph.neighbours[chain.ends[level], pick]
         level += 1
         chain.ends[level], chain.gains[level] = end, gain
-        closed = gain - travel_cost(roads.table, roads.rule, end, anchor)
+        closed = gain - travel_cost(graph.table, graph.rule, end, anchor)
         if closed > best_gain:
             best_level, best_gain = level, closed
         if level == depth:
@@ -76,38 +79,39 @@ def lin_kernighan(roads: Roads, tour: Tour, chain: Chain, anchor: int, direction
 
 @inline
 def _survey(
-    roads: Roads, tour: Tour, chain: Chain, level: int, direction: int, to_beat: float
+    graph: CandidateGraph, tour: Tour, chain: Chain, level: int, direction: int, to_beat: float
 ) -> None:
     """List the moves from this level. None restores a removed edge or removes an added one."""
     size, end, origin = len(tour.order), chain.ends[level], chain.ends[0]
     chain.tries[level] = _BREADTHS[level] if level < len(_BREADTHS) else 1
     if len(chain.ends) == 2:  # plain 2-opt tries all
-        chain.tries[level] = roads.costs.shape[1]
-    end_place = steps_between(tour, origin, end, direction)
-    for k in range(roads.costs.shape[1]):
+        chain.tries[level] = graph.costs.shape[1]
+    end_position = steps_between(tour, origin, end, direction)
+    for k in range(graph.costs.shape[1]):
         chain.prospects[level, k] = -np.inf
-    for k in range(roads.costs.shape[1]):
-        gain, city = chain.gains[level] - roads.costs[end, k], signed(roads.neighbours[end, k])
+    for k in range(graph.costs.shape[1]):
+        gain, city = chain.gains[level] - graph.costs[end, k], signed(graph.neighbours[end, k])
         if gain <= to_beat:
             break
         tour.tallies[LOOK_UPS] += 2
-        place = length = steps_between(tour, origin, city, direction)
-        if abs(place - end_place) == 1 or place == size - 1:
+        position = length = steps_between(tour, origin, city, direction)
+        if abs(position - end_position) == 1 or position == size - 1:
             continue
         for i in range(level):
             length = _mirrored(length, chain.lengths[i])
         before = length - 1
         for i in range(level):
             before = _mirrored(before, chain.lengths[level - 1 - i])
-        if abs(place - before) == 1:
-            freed = signed(tour.order[wrapped(tour.places[origin] + before * direction, size)])
-            chain.prospects[level, k] = gain + travel_cost(roads.table, roads.rule, city, freed)
+        if abs(position - before) == 1:
+            freed = signed(tour.order[wrapped(tour.positions[origin] + before * direction, size)])
+            chain.prospects[level, k] = gain + travel_cost(graph.table, graph.rule, city, freed)
             chain.next_lengths[level, k], chain.next_ends[level, k] = length, freed
 
 
 @inline
-def _mirrored(place: int, length: int) -> int:
-    return length - 1 - place if place < length else place
+def _mirrored(position: int, length: int) -> int:
+    """Where a position ends up when the first `length` are reversed."""
+    return length - 1 - position if position < length else position
 
 
 @inline
@@ -127,27 +131,27 @@ def _two_opt(tour: Tour, anchor: int, near: int, far: int) -> None:
     """Reverse the path from `near`, which is beside `anchor`, to `far`; or the rest, if shorter."""
     size = len(tour.order)
     head, tail = (near, far) if beside(tour, anchor, 1) == near else (far, near)
-    first, length = signed(tour.places[head]), steps_between(tour, head, tail, 1) + 1
+    first, length = signed(tour.positions[head]), steps_between(tour, head, tail, 1) + 1
     if 2 * length > size:
         first, length = wrapped(first + length, size), size - length
-    turn(tour, first, length)
+    reverse_stretch(tour, first, length)
     tour.tallies[LOOK_UPS] += length // 8
 
 
 @jit(_nrt=False)
-def or_opt(roads: Roads, tour: Tour, a: int) -> bool:
+def or_opt(graph: CandidateGraph, tour: Tour, a: int) -> bool:
     """Look for a gain from turning a b..c d..e f into a d..e b..c f, and take the first."""
-    table, rule, size, b = roads.table, roads.rule, len(tour.order), beside(tour, a, 1)
+    table, rule, size, b = graph.table, graph.rule, len(tour.order), beside(tour, a, 1)
     removed = travel_cost(table, rule, a, b)
-    for k in range(roads.costs.shape[1]):
-        d, first_gain = signed(roads.neighbours[a, k]), removed - roads.costs[a, k]
+    for k in range(graph.costs.shape[1]):
+        d, first_gain = signed(graph.neighbours[a, k]), removed - graph.costs[a, k]
         if first_gain <= 0:
             break
         c = beside(tour, d, -1)
         first_gain += travel_cost(table, rule, c, d)
         to_d = steps_between(tour, b, d, 1)
-        for j in range(roads.costs.shape[1]):
-            f, gain = signed(roads.neighbours[c, j]), first_gain - roads.costs[c, j]
+        for j in range(graph.costs.shape[1]):
+            f, gain = signed(graph.neighbours[c, j]), first_gain - graph.costs[c, j]
             if gain <= 0:
                 break
             tour.tallies[LOOK_UPS] += 3
@@ -155,8 +159,8 @@ def or_opt(roads: Roads, tour: Tour, a: int) -> bool:
             if to_f <= to_d:
                 continue
             gain += travel_cost(table, rule, e, f) - travel_cost(table, rule, e, b)
-            if gain > roads.tolerance:
-                _trade(tour, signed(tour.places[b]), to_d, to_f - to_d, size - to_f)
+            if gain > graph.tolerance:
+                _swap_stretches(tour, signed(tour.positions[b]), to_d, to_f - to_d, size - to_f)
                 for city in (b, c, d, e, f):
                     wake(tour, city)
                 return True
@@ -164,12 +168,12 @@ def or_opt(roads: Roads, tour: Tour, a: int) -> bool:
 
 
 @inline
-def _trade(tour: Tour, first: int, one: int, two: int, three: int) -> None:
+def _swap_stretches(tour: Tour, first: int, one: int, two: int, three: int) -> None:
     """Of three stretches that make up the tour, any two may trade places. The longest stays."""
     size = len(tour.order)
     while three < max(one, two):
         first, one, two, three = wrapped(first + one, size), two, three, one
-    turn(tour, first, one + two)
-    turn(tour, first, two)
-    turn(tour, wrapped(first + two, size), one)
+    reverse_stretch(tour, first, one + two)
+    reverse_stretch(tour, first, two)
+    reverse_stretch(tour, wrapped(first + two, size), one)
     tour.tallies[LOOK_UPS] += (one + two) // 4

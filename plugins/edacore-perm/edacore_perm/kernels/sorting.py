@@ -15,11 +15,8 @@ def by_key(keys: Array) -> Genomes:
     An element's number takes the place of its key's last bits, since sorting numbers is two to
     three times as fast as `argsort`.
     """
-    count, size = keys.shape
-    bits, orders = (
-        np.ascontiguousarray(keys, np.float64).view(np.int64),
-        np.empty((count, size), np.int32),
-    )
+    (count, size), orders = keys.shape, np.empty(keys.shape, np.int32)
+    bits = np.ascontiguousarray(keys, np.float64).view(np.int64)
     mask, stride = (1 << size.bit_length()) - 1, max(1, _BLOCK // size)
 
     def sort(start: int, stop: int) -> None:
@@ -35,9 +32,9 @@ def by_key(keys: Array) -> Genomes:
 
 
 def keys_of(orders: Genomes, rng: np.random.Generator) -> Array:
-    """For each element a random point in its place's part of [0, 1].
+    """For each element a random point in its position's part of [0, 1].
 
-    The places alone would have a constant sum, and so a singular covariance.
+    The positions alone would have a constant sum, and so a singular covariance.
     """
     keys = np.empty(orders.shape)
     parallel_for(_jitter, len(orders), orders, keys, random_key(rng), item_ns=2 * orders.shape[1])
@@ -54,14 +51,14 @@ def _tag(bits: Array, mask: int, tagged: Array) -> None:
 @jit(_nrt=False)
 def _untag(tagged: Array, mask: int, orders: Genomes) -> None:
     for row in range(len(tagged)):
-        for place in range(tagged.shape[1]):
-            orders[row, place] = tagged[row, place] & mask
+        for position in range(tagged.shape[1]):
+            orders[row, position] = tagged[row, position] & mask
 
 
 @jit(_nrt=False)
 def _jitter(start: int, stop: int, orders: Genomes, keys: Array, key: Word) -> None:
     size = orders.shape[1]
     for row in range(start, stop):
-        for place in range(size):
-            point = place + uniform(key, row * size + place)
-            keys[row, np.uint64(orders[row, place])] = point * (1 / size)
+        for position in range(size):
+            point = position + uniform(key, row * size + position)
+            keys[row, np.uint64(orders[row, position])] = point * (1 / size)

@@ -40,9 +40,11 @@ def tally_of(seen: Array, starts: Array, size: int, bias: float) -> Tally:
     return Tally(starts, lengths, seen, counts, bias)
 
 
-def tally_places(orders: Genomes, bias: float) -> Tally:
-    """Each place has seen the elements at it."""
-    return _tally_columns(orders, bias)
+def tally_columns(table: Array, bias: float) -> Tally:
+    """Each column has seen the elements in it. Of permutations, that is a tally by position."""
+    seen, starts = np.empty(table.size, np.int32), np.empty(table.shape[1] + 1, np.int64)
+    _list_columns(table, seen, starts)
+    return tally_of(seen, starts, table.shape[1], bias)
 
 
 def tally_edges(orders: Genomes, symmetric: bool, bias: float) -> Tally:
@@ -50,13 +52,7 @@ def tally_edges(orders: Genomes, symmetric: bool, bias: float) -> Tally:
     rows, size = orders.shape
     seen = np.empty((rows * (1 + symmetric), size), np.int32)
     _list_adjacent(orders, seen)
-    return _tally_columns(seen, bias)
-
-
-def _tally_columns(table: Array, bias: float) -> Tally:
-    seen, starts = np.empty(table.size, np.int32), np.empty(table.shape[1] + 1, np.int64)
-    _list_columns(table, seen, starts)
-    return tally_of(seen, starts, table.shape[1], bias)
+    return tally_columns(seen, bias)
 
 
 @jit(_nrt=False)
@@ -72,8 +68,8 @@ def _list_columns(table: Array, seen: Array, starts: Array) -> None:
 def _list_adjacent(orders: Genomes, seen: Array) -> None:
     for row in range(len(orders)):
         previous = orders[row, -1]
-        for place in range(orders.shape[1]):
-            element = orders[row, place]
+        for position in range(orders.shape[1]):
+            element = orders[row, position]
             seen[row, np.uint64(previous)] = element
             if len(seen) > len(orders):
                 seen[np.uint64(len(orders) + row), np.uint64(element)] = previous
@@ -82,6 +78,7 @@ def _list_adjacent(orders: Genomes, seen: Array) -> None:
 
 @jit(_nrt=False)
 def _count(starts: Array, lengths: Array, seen: Array, counts: Array, totals: Array) -> None:
+    """Move each row's distinct elements to its front, and count them. `totals` is all 0."""
     for row in range(len(lengths)):
         first = end = np.uint64(starts[row])
         for at in range(first, np.uint64(starts[row + 1])):
@@ -101,21 +98,23 @@ def _distinct(tally: Tally, row: Word) -> tuple[Word, Word]:
 
 
 def new_pool(size: int) -> Pool:
+    """Room for a pool of so many elements."""
     return Pool(np.empty(size, np.int32), np.empty(size, np.int32))
 
 
 @inline
-def fill(pool: Pool, order: Array, places: Array, count: int) -> None:
-    """Free the elements at the first `count` of these places, and no others."""
+def fill(pool: Pool, order: Array, positions: Array, count: int) -> None:
+    """Free the elements at the first `count` of these positions, and no others."""
     for element in range(len(order)):
         pool.slots[element] = len(order)
     for slot in range(count):
-        element = order[np.uint64(places[slot])]
+        element = order[np.uint64(positions[slot])]
         pool.elements[slot], pool.slots[np.uint64(element)] = element, slot
 
 
 @inline
 def take(pool: Pool, left: int, element: int) -> None:
+    """Remove an element from a pool that has `left`."""
     slot, last = pool.slots[np.uint64(element)], pool.elements[np.uint64(left - 1)]
     pool.elements[np.uint64(slot)], pool.slots[np.uint64(last)] = last, slot
     pool.slots[np.uint64(element)] = len(pool.slots)
@@ -148,6 +147,7 @@ def _draw_by_trials(tally: Tally, row: Word, pool: Pool, left: int, key: Word) -
 
 @inline
 def _draw_by_scan(tally: Tally, row: Word, pool: Pool, left: int, chance: float) -> Word:
+    """The free element at the point `chance` of the row's running total."""
     elements, counts, (at, end), total = tally.elements, tally.counts, _distinct(tally, row), 0
     for k in range(at, end):
         total += counts[k] * (pool.slots[np.uint64(elements[k])] < left)
@@ -178,6 +178,7 @@ def draw_other(tally: Tally, row: Word, first: Word, second: Word, chance: float
 
 @inline
 def count_of(tally: Tally, row: Word, element: Word) -> Word:
+    """How often the row has seen the element."""
     (start, end), count = _distinct(tally, row), 0
     for k in range(start, end):
         count += tally.counts[k] * (tally.elements[k] == element)

@@ -11,8 +11,10 @@ HEAD, WAITING, LOOK_UPS = range(3)
 
 
 class Tour(NamedTuple):
+    """`positions` is the inverse of `order`. `queue` is a ring of the cities that are `awake`."""
+
     order: Array
-    places: Array
+    positions: Array
     awake: Array
     queue: Array
     tallies: Array
@@ -20,16 +22,21 @@ class Tour(NamedTuple):
 
 @inline
 def beside(tour: Tour, city: int, direction: int) -> Word:
-    return signed(tour.order[wrapped(tour.places[city] + direction, len(tour.order))])
+    """The city's successor for the direction 1, and its predecessor for -1."""
+    return signed(tour.order[wrapped(tour.positions[city] + direction, len(tour.order))])
 
 
 @inline
 def steps_between(tour: Tour, origin: int, destination: int, direction: int) -> int:
-    return wrapped((tour.places[destination] - tour.places[origin]) * direction, len(tour.order))
+    """The edges from one city to the other in this direction."""
+    return wrapped(
+        (tour.positions[destination] - tour.positions[origin]) * direction, len(tour.order)
+    )
 
 
 @inline
 def wake(tour: Tour, city: int) -> None:
+    """Queue a city, unless it is waiting already."""
     if not tour.awake[city]:
         tour.awake[city] = True
         tour.queue[wrapped(tour.tallies[HEAD] + tour.tallies[WAITING], len(tour.queue))] = city
@@ -38,6 +45,7 @@ def wake(tour: Tour, city: int) -> None:
 
 @inline
 def next_awake(tour: Tour) -> Word:
+    """Take the first city from the queue."""
     city = signed(tour.queue[tour.tallies[HEAD]])
     tour.tallies[HEAD] = wrapped(tour.tallies[HEAD] + 1, len(tour.queue))
     tour.tallies[WAITING] -= 1
@@ -46,11 +54,11 @@ def next_awake(tour: Tour) -> Word:
 
 
 @inline
-def turn(tour: Tour, first: int, length: int) -> None:
-    """Reverse the stretch that starts at place `first`, and may pass the end."""
-    order, places, size = tour.order, tour.places, len(tour.order)
+def reverse_stretch(tour: Tour, first: int, length: int) -> None:
+    """Reverse the stretch that starts at position `first`, and may pass the end."""
+    order, positions, size = tour.order, tour.positions, len(tour.order)
     low, high = first, wrapped(first + length - 1, size)
     for _ in range(length // 2):
         a, b = order[high], order[low]
-        order[low], order[high], places[a], places[b] = a, b, low, high
+        order[low], order[high], positions[a], positions[b] = a, b, low, high
         low, high = wrapped(low + 1, size), wrapped(high - 1, size)

@@ -1,14 +1,14 @@
 """Swaps for the quadratic assignment problem, each priced in constant time."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import Field
 
 from edacore import Array, Context, Genomes, Problem
 from edacore.kernels import Word, inline, jit, random_bits, random_key, uniform
-from edacore_perm.local_search.sliced import SLICE, SlicedSearch, tolerance
+from edacore_perm.local_search.sliced import SLICE, Call, Rows, SlicedSearch, tolerance
+from edacore_shared.facts import FacilityFlows
 from edacore_shared.kernels.moves import copy, signed
 
 # The entries of a row's progress. Costs count from that of its first assignment.
@@ -16,6 +16,8 @@ _STEP, _COST, _BEST = range(3)
 
 
 class Layout(NamedTuple):
+    """A problem's `FacilityFlows`, in the forms that pricing a swap takes."""
+
     flows: Array
     distances: Array
     distances_back: Array  # transposed
@@ -37,7 +39,7 @@ class Walks(NamedTuple):
 class FacilitySwap(SlicedSearch):
     """Makes the best swap of two facilities' sites until none gains, or for longer with a tabu."""
 
-    needs = ("flows", "site-distances")
+    needs = (FacilityFlows,)
 
     tabu_steps: float = Field(
         0, ge=0, le=1e4, description="Steps for each facility in which the walk may also go uphill."
@@ -49,10 +51,8 @@ class FacilitySwap(SlicedSearch):
     def row_ns(self, context: Context) -> float:
         return 1000 + 2 * (2 + self.tabu_steps) * context.space.width**3
 
-    def prepare(
-        self, group: Genomes, templates: Genomes | None, context: Context
-    ) -> tuple[Callable[..., None], tuple[Any, ...]]:
-        layout = context.derived("layout", lambda: _layout(context.problem))
+    def prepare(self, group: Genomes, templates: Genomes | None, context: Context) -> Call:
+        layout = context.derived("layout", lambda: _layout(context.problem.fact(FacilityFlows)))
         rows, size = group.shape
         progress, shape = np.zeros((rows, 3)), (rows, size, size)
         progress[:, _STEP] = -size  # the first steps fill the prices
@@ -60,8 +60,8 @@ class FacilitySwap(SlicedSearch):
         return _walk, (layout, walks, round(self.tabu_steps * size), random_key(context.rng))
 
 
-def _layout(problem: Problem) -> Layout:
-    flows, distances = (np.ascontiguousarray(problem.data[n], float) for n in FacilitySwap.needs)
+def _layout(fact: FacilityFlows) -> Layout:
+    flows, distances = (np.ascontiguousarray(m, float) for m in (fact.flows, fact.distances))
     first, second = (np.add.outer(m.diagonal(), m.diagonal()) - m - m.T for m in (flows, distances))
     slack = tolerance(8 * np.abs(flows).sum() * np.abs(distances).max(), flows, distances)
     return Layout(flows, distances, distances.T.copy(), first, second, slack)
@@ -69,21 +69,15 @@ def _layout(problem: Problem) -> Layout:
 
 @jit
 def _walk(
-    start: int,
-    stop: int,
-    best: Genomes,
-    running: Array,
-    work: Array,
-    layout: Layout,
-    walks: Walks,
-    tabu_steps: int,
-    key: Word,
+    start: int, stop: int, rows: Rows, layout: Layout, walks: Walks, tabu_steps: int, key: Word
 ) -> None:
-    size = best.shape[1]
+    """Take a slice of tabu steps in each row. `rows` keeps the best that its walk has met."""
+    (best, running, work), size = rows, len(layout.flows)
     scratch = np.empty((3, size))
     for row in range(start, stop):
         sites, prices, banned = walks.sites[row], walks.prices[row], walks.banned[row]
         progress, row_key = walks.progress[row], random_bits(key, row)
+        walk = Walks(sites, prices, banned, progress)
         while running[row] and work[row] * size * size < 4 * SLICE:
             step = signed(progress[_STEP])
             progress[_STEP] += 1
@@ -92,12 +86,12 @@ def _walk(
                 _price(layout, sites, prices[step + size], step + size)
                 continue
             record = progress[_BEST] - progress[_COST] - layout.tolerance
-            i, j, change = _best_swap(layout, sites, prices, banned, step, record, scratch[2])
+            i, j, change = _best_swap(layout, walk, step, record, scratch[2])
             running[row] = change < record or step < tabu_steps
             if running[row] and i != j:
                 banned[i, sites[i]] = step + 2 + size * uniform(row_key, 2 * step)
                 banned[j, sites[j]] = step + 2 + size * uniform(row_key, 2 * step + 1)
-                _swap(layout, sites, prices, i, j, scratch[0], scratch[1])
+                _swap(layout, walk, i, j, scratch[0], scratch[1])
                 progress[_COST] += change
                 if change < record:
                     progress[_BEST] = progress[_COST]
@@ -113,6 +107,7 @@ def _add(prices: Array, outflow: float, outward: Array, inflow: float, inward: A
 
 @inline
 def _price(layout: Layout, sites: Array, prices: Array, i: int) -> None:
+    """Fill in what facility `i` would cost at each site."""
     for k in range(len(sites)):
         outward, inward = layout.distances_back[sites[k]], layout.distances[sites[k]]
         _add(prices, layout.flows[i, k], outward, layout.flows[k, i], inward)
@@ -120,9 +115,13 @@ def _price(layout: Layout, sites: Array, prices: Array, i: int) -> None:
 
 @jit(_nrt=False)
 def _best_swap(
-    layout: Layout, sites: Array, prices: Array, banned: Array, step: int, record: float, own: Array
+    layout: Layout, walk: Walks, step: int, record: float, own: Array
 ) -> tuple[int, int, float]:
-    """A swap is tabu if both its facilities would return, unless it sets a record."""
+    """Two facilities, and the change of cost from swapping them.
+
+    A swap is tabu if both would return, unless its change is below `record`.
+    """
+    sites, prices, banned, _ = walk
     for i in range(len(sites)):
         own[i] = prices[i, sites[i]]
     first, second, least = 0, 0, np.inf
@@ -140,10 +139,10 @@ def _best_swap(
 
 
 @jit(_nrt=False)
-def _swap(
-    layout: Layout, sites: Array, prices: Array, i: int, j: int, outward: Array, inward: Array
-) -> None:
-    flows, here, there = layout.flows, np.uint64(sites[i]), np.uint64(sites[j])
+def _swap(layout: Layout, walk: Walks, i: int, j: int, outward: Array, inward: Array) -> None:
+    """Swap two facilities, and update all prices. `outward` and `inward` are scratch."""
+    flows, sites, prices = layout.flows, walk.sites, walk.prices
+    here, there = np.uint64(sites[i]), np.uint64(sites[j])
     for site in range(len(sites)):
         outward[site] = layout.distances_back[there, site] - layout.distances_back[here, site]
         inward[site] = layout.distances[there, site] - layout.distances[here, site]

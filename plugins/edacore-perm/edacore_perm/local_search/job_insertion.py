@@ -1,60 +1,53 @@
-"""Insertion for the flow shop, with all places of a job priced in one pass."""
+"""Insertion for the flow shop, with all positions of a job priced in one pass."""
 
-from collections.abc import Callable
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from edacore import Array, Context, Genomes
 from edacore.kernels import Word, below, inline, jit, random_bits, random_key
-from edacore_perm.local_search.sliced import SLICE, SlicedSearch, tolerance
+from edacore_perm.local_search.sliced import SLICE, Call, Rows, SlicedSearch, tolerance
+from edacore_shared.facts import ProcessingTimes
 from edacore_shared.kernels.moves import insert
 
 # The entries of a row's progress: jobs tried in all, and since the last gain.
 _TRIED, _IN_VAIN = range(2)
 
 
-def shop_of(context: Context) -> tuple[Array, float]:
+class Shop(NamedTuple):
     """The times, with a row for each job, and the gain that rounding might explain."""
 
-    def make() -> tuple[Array, float]:
-        times = np.ascontiguousarray(context.problem.data["processing-times"], np.float64)
-        return times, tolerance(times.sum(), times)
+    times: Array
+    tolerance: float
 
-    return context.derived("shop", make)
+
+def shop_of(context: Context) -> Shop:
+    """The problem's `ProcessingTimes` as kernels take them."""
+    times = np.ascontiguousarray(context.problem.fact(ProcessingTimes).times, np.float64)
+    return context.derived("shop", lambda: Shop(times, tolerance(times.sum(), times)))
 
 
 class JobInsertion(SlicedSearch):
-    """Moves each job in turn to a best place, until a whole round leaves the makespan as it is."""
+    """Moves each job in turn to a best position, until a whole round gains nothing."""
 
-    needs = ("processing-times",)
+    needs = (ProcessingTimes,)
 
     def row_ns(self, context: Context) -> float:
         times, _ = shop_of(context)
         return 1000 + 20 * len(times) * times.size
 
-    def prepare(
-        self, group: Genomes, templates: Genomes | None, context: Context
-    ) -> tuple[Callable[..., None], tuple[Any, ...]]:
+    def prepare(self, group: Genomes, templates: Genomes | None, context: Context) -> Call:
         turns = context.space.random(len(group), context.rng)
         progress = np.zeros((len(group), 2), int)
-        return _reinsert, (*shop_of(context), turns, progress, random_key(context.rng))
+        return _reinsert, (shop_of(context), turns, progress, random_key(context.rng))
 
 
 @jit
 def _reinsert(
-    start: int,
-    stop: int,
-    orders: Genomes,
-    running: Array,
-    work: Array,
-    times: Array,
-    slack: float,
-    turns: Array,
-    progress: Array,
-    key: Word,
+    start: int, stop: int, rows: Rows, shop: Shop, turns: Array, progress: Array, key: Word
 ) -> None:
-    jobs, machines = times.shape
+    """Taillard's accelerated insertion, for a slice. `turns` orders each row's jobs."""
+    (orders, running, work), (times, slack), (jobs, machines) = rows, shop, shop.times.shape
     heads, tails = np.zeros((jobs, machines)), np.zeros((jobs, machines))
     for row in range(start, stop):
         order, counts = orders[row], progress[row]
@@ -65,7 +58,7 @@ def _reinsert(
             insert(order, source, jobs - 1)
             _schedule_others(times, order, heads, tails)
             draws = random_bits(random_bits(key, row), counts[_TRIED])
-            target, gain = _best_place(times[job], heads, tails, source, draws)
+            target, gain = _best_position(times[job], heads, tails, source, draws)
             insert(order, jobs - 1, target)
             counts[_TRIED] += 1
             counts[_IN_VAIN] = 0 if gain > slack else counts[_IN_VAIN] + 1
@@ -89,6 +82,7 @@ def _schedule_others(times: Array, order: Array, heads: Array, tails: Array) -> 
 
 @inline
 def _makespan(times: Array, heads: Array, tails: Array) -> float:
+    """With a job of these times in the gap that has these heads and tails."""
     end = makespan = 0.0
     for machine in range(len(times)):
         end = max(end, heads[machine]) + times[machine]
@@ -97,7 +91,7 @@ def _makespan(times: Array, heads: Array, tails: Array) -> float:
 
 
 @inline
-def _best_place(
+def _best_position(
     times: Array, heads: Array, tails: Array, source: int, key: Word
 ) -> tuple[int, float]:
     """One of the best gaps at random, so that the search drifts over plateaus, and its gain."""

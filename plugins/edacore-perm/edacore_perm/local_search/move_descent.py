@@ -11,6 +11,7 @@ from edacore_shared.kernels.moves import INSERTION, apply_move
 
 # In the order of their codes.
 Move = Literal["swap", "insertion", "reversal"]
+_GOLDEN_SECTION = 0.618
 
 
 class MoveDescent(LocalSearch):
@@ -27,7 +28,7 @@ class MoveDescent(LocalSearch):
         move, size = get_args(Move).index(self.move), genomes.shape[1]
         moves = size * (size - 1) // (1 if move == INSERTION else 2)
         # Steps of a length that shares no factor with the number of moves visit each of them once.
-        stride = int(0.618 * moves) + 1
+        stride = int(_GOLDEN_SECTION * moves) + 1
         while moves and np.gcd(stride, moves) > 1:
             stride += 1
         cursors = context.rng.integers(max(1, moves), size=len(genomes))
@@ -45,7 +46,7 @@ class MoveDescent(LocalSearch):
 
 @jit(_nrt=False)
 def _make_moves(orders: Genomes, move: int, numbers: Array) -> None:
-    """The first half of all numbers name each unordered pair of places once."""
+    """The first half of all numbers name each unordered pair of positions once."""
     size = orders.shape[1]
     for row in range(len(orders)):
         i = numbers[row] % size

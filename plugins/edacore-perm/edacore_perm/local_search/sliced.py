@@ -1,8 +1,8 @@
-"""The common form of searches that work through a problem's data."""
+"""The common form of searches that work through a problem's facts."""
 
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -12,9 +12,24 @@ from edacore.kernels import parallel_for
 # A kernel sets a row aside after about this many look-ups, so that limits and Ctrl-C are noticed.
 SLICE = 20_000_000
 _GROUP_NS = 1e8
+# Sums of whole numbers are exact below the first. Others may be off by the second, as a part.
+_EXACT_SUM, _ROUNDING = 2.0**50, 1e-13
+
+# A kernel, and the arguments that follow `start, stop, rows`.
+Call: TypeAlias = tuple[Callable[..., None], tuple[Any, ...]]
+
+
+class Rows(NamedTuple):
+    """A kernel adds to a row's `work`, in evaluations, and clears `running` when it is done."""
+
+    orders: Genomes
+    running: Array
+    work: Array
 
 
 class DataSearch(LocalSearch):
+    """A search that prices its moves from a fact of the problem, not by the objective."""
+
     spaces = ("permutation",)
 
     def check(self, problem: Problem) -> None:
@@ -30,12 +45,9 @@ class SlicedSearch(DataSearch):
         """A generous guess at the time that one row takes."""
 
     @abstractmethod
-    def prepare(
-        self, group: Genomes, templates: Genomes | None, context: Context
-    ) -> tuple[Callable[..., None], tuple[Any, ...]]:
-        """A kernel, and the arguments that follow `start, stop, group, running, work`.
+    def prepare(self, group: Genomes, templates: Genomes | None, context: Context) -> Call:
+        """The kernel that improves the group, which it gets as `Rows`.
 
-        The kernel adds to a row's `work`, in evaluations, and clears `running` when it is done.
         `templates` are the members of the population in the same rows, if there are as many.
         """
 
@@ -47,15 +59,15 @@ class SlicedSearch(DataSearch):
             rows = slice(first, first + stride)
             group, templates = genomes[rows], None if members is None else members[rows]
             kernel, arguments = self.prepare(group, templates, context)
-            running = np.ones(len(group), bool)
-            while running.any():
-                work = np.zeros(len(group))
-                parallel_for(kernel, len(group), group, running, work, *arguments, item_ns=row_ns)
-                costs[rows] = (yield from context.evaluate(group, work)).costs
+            state = Rows(group, np.ones(len(group), bool), np.zeros(len(group)))
+            while state.running.any():
+                state.work.fill(0)
+                parallel_for(kernel, len(group), state, *arguments, item_ns=row_ns)
+                costs[rows] = (yield from context.evaluate(group, state.work)).costs
         return Population(genomes, costs)
 
 
 def tolerance(largest_sum: float, *terms: Array) -> float:
     """The gain below which rounding may be the cause: none, for sums of whole numbers."""
-    exact = largest_sum < 2.0**50 and all((each == np.rint(each)).all() for each in terms)
-    return 0.0 if exact else 1e-13 * float(largest_sum)
+    exact = largest_sum < _EXACT_SUM and all((each == np.rint(each)).all() for each in terms)
+    return 0.0 if exact else _ROUNDING * float(largest_sum)

@@ -1,22 +1,22 @@
 """Local searches for the travelling salesman, on lists of near neighbours."""
 
 from abc import abstractmethod
-from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from pydantic import Field
 
 from edacore import Array, Context, Genomes, Problem, Unfit
 from edacore.kernels import Word, inline, jit
-from edacore_perm.kernels.candidates import Roads, is_symmetric, roads_of
+from edacore_perm.kernels.candidates import CandidateGraph, candidates_of, is_symmetric
 from edacore_perm.kernels.edge_exchanges import Chain, lin_kernighan, new_chain, or_opt
 from edacore_perm.kernels.tally import Pool, new_pool, take
 from edacore_perm.kernels.tour import LOOK_UPS, WAITING, Tour, next_awake, wake
-from edacore_perm.local_search.sliced import SLICE, SlicedSearch
+from edacore_perm.local_search.sliced import SLICE, Call, Rows, SlicedSearch
+from edacore_shared.facts import TravelCosts
 from edacore_shared.kernels.moves import copy, locate, signed
 from edacore_shared.kernels.travel import travel_cost
 
+# The free cities among which a nearest-neighbour tour goes on when it has no free candidate.
 _SAMPLED = 4000
 
 
@@ -27,7 +27,7 @@ class TourSearch(SlicedSearch):
     row, since that member has been through the search.
     """
 
-    needs = ("travel-costs", "travel-rule")
+    needs = (TravelCosts,)
 
     neighbours: int = Field(8, ge=1, le=100, description="The nearest cities that a city may join.")
     greedy_start: bool = Field(
@@ -50,15 +50,13 @@ class TourSearch(SlicedSearch):
     def row_ns(self, context: Context) -> float:
         return 2000 * context.space.width
 
-    def prepare(
-        self, group: Genomes, templates: Genomes | None, context: Context
-    ) -> tuple[Callable[..., None], tuple[Any, ...]]:
-        roads, awake = roads_of(context, self.neighbours), np.ones(group.shape, bool)
+    def prepare(self, group: Genomes, templates: Genomes | None, context: Context) -> Call:
+        graph, awake = candidates_of(context, self.neighbours), np.ones(group.shape, bool)
         if templates is not None:
             _mark_changes(group, templates, np.empty(group.shape[1], np.int32), awake)
         elif self.greedy_start and not (context.deme and context.deme.age):
-            _go_to_nearest(group, roads, new_pool(group.shape[1]))
-        return _descend, (roads, awake, *self.moves)
+            _go_to_nearest(group, graph, new_pool(group.shape[1]))
+        return _descend, (graph, awake, self.moves)
 
 
 class TwoOpt(TourSearch):
@@ -88,52 +86,44 @@ class LinKernighan(TourSearch):
 
 
 def _descend(
-    start: int,
-    stop: int,
-    tours: Genomes,
-    running: Array,
-    work: Array,
-    roads: Roads,
-    awake: Array,
-    depth: int,
-    move_stretches: bool,
+    start: int, stop: int, rows: Rows, graph: CandidateGraph, awake: Array, moves: tuple[int, bool]
 ) -> None:
     """Each piece gets its own scratch space. Allocating it in the kernel would slow compilation."""
-    places, queue = np.empty((2, tours.shape[1]), np.int32)
-    scratch = Tour(tours[start], places, awake[start], queue, np.empty(3, np.int64))
-    rows, chain = slice(start, stop), new_chain(depth, roads.costs.shape[1])
-    given = tours[rows], running[rows], work[rows], awake[rows]
-    _descend_rows(*given, roads, scratch, chain, move_stretches)
+    positions, queue = np.empty((2, awake.shape[1]), np.int32)
+    tours = Tour(rows.orders, positions, awake, queue, np.empty(3, np.int64))
+    _descend_rows(
+        start, stop, rows, graph, tours, new_chain(moves[0], graph.costs.shape[1]), moves[1]
+    )
 
 
 @jit(_nrt=False)
 def _descend_rows(
-    tours: Genomes,
-    running: Array,
-    work: Array,
-    awake: Array,
-    roads: Roads,
-    scratch: Tour,
+    start: int,
+    stop: int,
+    rows: Rows,
+    graph: CandidateGraph,
+    tours: Tour,
     chain: Chain,
     move_stretches: bool,
 ) -> None:
-    size, depth, tallies = tours.shape[1], len(chain.ends) - 1, scratch.tallies
-    for row in range(len(tours)):
-        tour = Tour(tours[row], scratch.places, awake[row], scratch.queue, tallies)
+    """A slice of each row's descent. `tours` has all rows' orders and awake cities."""
+    size, depth, tallies = len(tours.queue), len(chain.ends) - 1, tours.tallies
+    for row in range(start, stop):
+        tour = Tour(tours.order[row], tours.positions, tours.awake[row], tours.queue, tallies)
         _enqueue(tour)
         while tallies[WAITING] and tallies[LOOK_UPS] < SLICE // 8:
             city, gained = next_awake(tour), False
             tallies[LOOK_UPS] += 2
             for side in range(2 if depth else 0):
-                gained = gained or lin_kernighan(roads, tour, chain, city, 1 - 2 * side)
-            if gained or (move_stretches and or_opt(roads, tour, city)):
+                gained = gained or lin_kernighan(graph, tour, chain, city, 1 - 2 * side)
+            if gained or (move_stretches and or_opt(graph, tour, city)):
                 wake(tour, city)
-        running[row], work[row] = tallies[WAITING] > 0, tallies[LOOK_UPS] / size
+        rows.running[row], rows.work[row] = tallies[WAITING] > 0, tallies[LOOK_UPS] / size
 
 
 @inline
 def _enqueue(tour: Tour) -> None:
-    locate(tour.order, tour.places)
+    locate(tour.order, tour.positions)
     for i in range(len(tour.tallies)):
         tour.tallies[i] = 0
     for city in tour.order:
@@ -144,6 +134,7 @@ def _enqueue(tour: Tour) -> None:
 
 @jit(_nrt=False)
 def _mark_changes(tours: Genomes, templates: Genomes, successors: Array, awake: Array) -> None:
+    """Leave awake only the ends of the edges that a tour's template lacks."""
     for row in range(len(tours)):
         previous = templates[row, -1]
         for city in templates[row]:
@@ -156,25 +147,26 @@ def _mark_changes(tours: Genomes, templates: Genomes, successors: Array, awake: 
 
 
 @jit(_nrt=False)
-def _go_to_nearest(tours: Genomes, roads: Roads, pool: Pool) -> None:
+def _go_to_nearest(tours: Genomes, graph: CandidateGraph, pool: Pool) -> None:
+    """Make each row the nearest-neighbour tour from its first city."""
     size = tours.shape[1]
     for tour in tours:
         copy(tour, pool.elements)
         locate(tour, pool.slots)
-        for place in range(1, size):
-            take(pool, size - place + 1, tour[place - 1])
-            tour[place] = _nearest_free(roads, tour[place - 1], pool, size - place)
+        for position in range(1, size):
+            take(pool, size - position + 1, tour[position - 1])
+            tour[position] = _nearest_free(graph, tour[position - 1], pool, size - position)
 
 
 @inline
-def _nearest_free(roads: Roads, city: int, pool: Pool, left: int) -> Word:
+def _nearest_free(graph: CandidateGraph, city: int, pool: Pool, left: int) -> Word:
     """Where no neighbour is free, the nearest of a sample of the free cities."""
-    for k in range(roads.costs.shape[1]):
-        if roads.costs[city, k] < np.inf and pool.slots[roads.neighbours[city, k]] < left:
-            return roads.neighbours[city, k]
+    for k in range(graph.costs.shape[1]):
+        if graph.costs[city, k] < np.inf and pool.slots[graph.neighbours[city, k]] < left:
+            return graph.neighbours[city, k]
     nearest, least = pool.elements[0], np.inf
     for other in pool.elements[: min(left, _SAMPLED)]:
-        cost = travel_cost(roads.table, roads.rule, signed(city), signed(other))
+        cost = travel_cost(graph.table, graph.rule, signed(city), signed(other))
         if cost < least:
             nearest, least = other, cost
     return nearest

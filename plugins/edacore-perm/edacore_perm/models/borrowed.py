@@ -2,12 +2,17 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
+from typing import TypeVar
 
 from edacore import Array, Context, Distribution, Genomes, Model, Population, Problem, Unfit
+
+D = TypeVar("D", bound=Distribution)
 
 
 @dataclass
 class Borrowed(Distribution):
+    """Permutations that are read from the samples of an `inner` distribution."""
+
     inner: Distribution
 
     @property
@@ -18,13 +23,16 @@ class Borrowed(Distribution):
         return self.inner.edges()
 
 
-class Borrowing(Model):
+class Borrowing(Model[D]):
+    """A model that hands the selected permutations, recoded, to a `model` of another space."""
+
     spaces = ("permutation",)
 
     model: Model
 
     @abstractmethod
-    def inner_problem(self, problem: Problem) -> Problem: ...
+    def inner_problem(self, problem: Problem) -> Problem:
+        """The problem that the borrowed model sees."""
 
     def check(self, problem: Problem) -> None:
         inner = self.inner_problem(problem)
@@ -49,6 +57,7 @@ class Borrowing(Model):
     def learn_inner(
         self, rows: Genomes, selected: Population, previous: Distribution | None, context: Context
     ) -> Distribution:
+        """The borrowed model's distribution of `rows`, which stand for the selected."""
         inner = self.inner_context(context)
         before = previous.inner if isinstance(previous, Borrowed) else self.model.prior(inner)
         return self.model.learn(Population(rows, selected.costs), before, inner)

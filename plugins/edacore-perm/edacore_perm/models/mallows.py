@@ -1,6 +1,6 @@
 """Mallows models: permutations are the rarer the further they lie from a centre.
 
-Either distance is a sum over stages, one for each place but the last. A stage picks one of the
+Either distance is a sum over stages, one for each position but the last. A stage picks one of the
 elements that are still free, and the first of them in the centre's order costs nothing. Under
 Kendall's distance the k-th costs k, and the rest keep their order. Under Cayley's any other costs
 1, and trades places with the first.
@@ -24,7 +24,7 @@ from edacore.kernels import (
     random_key,
     uniform,
 )
-from edacore_perm.kernels.tally import Tally, tally_places
+from edacore_perm.kernels.tally import Tally, tally_columns
 from edacore_shared.kernels.moves import copy, locate, signed
 
 _LEAST_CONCENTRATION = 1e-4
@@ -33,7 +33,7 @@ _ONE = np.uint64(1)
 
 
 @dataclass
-class Bell(Distribution):
+class MallowsDistribution(Distribution):
     """P(order) is proportional to exp(-sum(concentrations * the stages' costs))."""
 
     centre: Array
@@ -48,14 +48,14 @@ class Bell(Distribution):
             masses = -np.expm1(-theta * choices)
             stays = -np.expm1(-theta) / masses
             item_ns = size * (15 + size / 256)
-            parallel_for(_draw_kendall, count, *given, stays, masses, -1 / theta, item_ns=item_ns)
+            parallel_for(_draw_kendall, count, *given, (stays, masses, -1 / theta), item_ns=item_ns)
         else:
             stays = 1 / (1 + (choices - 1) * np.exp(-theta))
             parallel_for(_draw_cayley, count, *given, stays, item_ns=5 * size)
         return genomes
 
 
-class Mallows(Model):
+class Mallows(Model[MallowsDistribution]):
     """A centre, and the concentration around it that is likeliest."""
 
     spaces = ("permutation",)
@@ -74,47 +74,51 @@ class Mallows(Model):
     def memory(self, problem: Problem, population: int) -> float:
         return 32 * population * problem.space.width
 
-    def learn(self, selected: Population, previous: Distribution | None, context: Context) -> Bell:
+    def learn(
+        self, selected: Population, previous: MallowsDistribution | None, context: Context
+    ) -> MallowsDistribution:
         orders, kendall = selected.genomes, self.distance == "kendall"
-        centre = _by_mean_place(orders) if kendall else _by_commonest_place(orders)
+        centre = _by_mean_position(orders) if kendall else _by_commonest_position(orders)
         (rows, size), costs = orders.shape, np.empty_like(orders)
         kernel = _kendall_costs if kendall else _cayley_costs
         parallel_for(kernel, rows, orders, centre, costs, item_ns=size * (3 + size / 256))
         theta = np.empty(size - 1)
         _fit(costs.sum(axis=0) / rows, kendall, self.generalized, self.most_concentration, theta)
-        return Bell(centre, theta, kendall)
+        return MallowsDistribution(centre, theta, kendall)
 
 
-def _by_mean_place(orders: Genomes) -> Array:
+def _by_mean_position(orders: Genomes) -> Array:
     """Borda's consensus."""
     totals = np.zeros(orders.shape[1], np.int64)
-    _add_places(orders, totals)
+    _add_positions(orders, totals)
     return np.argsort(totals, kind="stable").astype(np.int32)
 
 
 @jit(_nrt=False)
-def _add_places(orders: Genomes, totals: Array) -> None:
+def _add_positions(orders: Genomes, totals: Array) -> None:
     for row in range(len(orders)):
-        for place in range(len(totals)):
-            totals[np.uint64(orders[row, place])] += place
+        for position in range(len(totals)):
+            totals[np.uint64(orders[row, position])] += position
 
 
-def _by_commonest_place(orders: Genomes) -> Array:
-    """Elements take places greedily, the commonest pairs first."""
-    (rows, size), tally = orders.shape, tally_places(orders, 0.0)
+def _by_commonest_position(orders: Genomes) -> Array:
+    """Elements take positions greedily, the commonest pairs first."""
+    (rows, size), tally = orders.shape, tally_columns(orders, 0.0)
     centre, firsts = np.full(size, -1, np.int32), np.full(rows + 1, -1)
     placed, links = np.zeros(size, bool), np.empty(orders.size, np.int64)
-    _seat(tally, firsts, links, centre, placed)
+    _match_greedily(tally, firsts, links, centre, placed)
     centre[centre < 0] = np.flatnonzero(~placed)
     return centre
 
 
 @jit(_nrt=False)
-def _seat(tally: Tally, firsts: Array, links: Array, centre: Array, placed: Array) -> None:
+def _match_greedily(
+    tally: Tally, firsts: Array, links: Array, centre: Array, placed: Array
+) -> None:
     """`firsts` and `links` chain the pairs of each count, which spares a sort."""
     rows = len(firsts) - 1
-    for place in range(len(centre)):
-        for pair in range(place * rows, place * rows + tally.lengths[place]):
+    for position in range(len(centre)):
+        for pair in range(position * rows, position * rows + tally.lengths[position]):
             links[pair], firsts[tally.counts[pair]] = firsts[tally.counts[pair]], pair
     for count in range(rows, 0, -1):
         pair = firsts[count]
@@ -127,6 +131,7 @@ def _seat(tally: Tally, firsts: Array, links: Array, centre: Array, placed: Arra
 
 @jit
 def _kendall_costs(start: int, stop: int, orders: Genomes, centre: Array, costs: Array) -> None:
+    """Each stage's cost: the free elements that precede its choice in the centre."""
     ranks, taken = np.empty(len(centre), np.int32), np.empty(len(centre) // 64 + 1, np.uint64)
     locate(centre, ranks)
     for row in range(start, stop):
@@ -144,14 +149,15 @@ def _kendall_costs(start: int, stop: int, orders: Genomes, centre: Array, costs:
 
 @jit
 def _cayley_costs(start: int, stop: int, orders: Genomes, centre: Array, costs: Array) -> None:
-    current, places = np.empty(len(centre), np.int32), np.empty(len(centre), np.int32)
+    """Each stage's cost: 1 if it takes a swap to bring its element there."""
+    current, positions = np.empty(len(centre), np.int32), np.empty(len(centre), np.int32)
     for row in range(start, stop):
         copy(centre, current)
-        locate(centre, places)
+        locate(centre, positions)
         for stage in range(len(centre)):
-            source, displaced = places[np.uint64(orders[row, stage])], current[stage]
+            source, displaced = positions[np.uint64(orders[row, stage])], current[stage]
             costs[row, stage] = source != stage
-            current[np.uint64(source)], places[np.uint64(displaced)] = displaced, source
+            current[np.uint64(source)], positions[np.uint64(displaced)] = displaced, source
 
 
 @inline
@@ -181,17 +187,10 @@ def _fit(means: Array, kendall: bool, apart: bool, most: float, theta: Array) ->
 
 @jit
 def _draw_kendall(
-    start: int,
-    stop: int,
-    genomes: Genomes,
-    centre: Array,
-    key: Word,
-    stays: Array,
-    masses: Array,
-    scales: Array,
+    start: int, stop: int, genomes: Genomes, centre: Array, key: Word, laws: tuple[Array, ...]
 ) -> None:
     """A stage's cost is geometric, cut off where it has `masses`. It is 0 with chance `stays`."""
-    size = len(centre)
+    size, (stays, masses, scales) = len(centre), laws
     taken = np.empty(size // 64 + 1, np.uint64)
     for row in range(start, stop):
         # The row first holds the stages' costs.
@@ -231,6 +230,7 @@ def _nth_one(word: Word, skipped: int) -> Word:
 def _draw_cayley(
     start: int, stop: int, genomes: Genomes, centre: Array, key: Word, stays: Array
 ) -> None:
+    """Each stage keeps its element with chance `stays`, or else swaps it with a later one."""
     for row in range(start, stop):
         order = genomes[row]
         copy(centre, order)

@@ -1,7 +1,7 @@
-"""Discrete networks over the places of a permutation, sampled so that no element repeats."""
+"""Discrete networks over the positions of a permutation, sampled so that no element repeats."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple, cast
 
 import numpy as np
 from pydantic import Field
@@ -9,13 +9,16 @@ from pydantic import Field
 from edacore import (
     Array,
     Categorical,
+    ConditionalTables,
     Context,
     Distribution,
+    ForestShape,
     Genomes,
     Model,
     Population,
     Problem,
     Unfit,
+    implements,
 )
 from edacore.kernels import Word, below, inline, jit, parallel_for, random_key, uniform
 from edacore_perm.models.borrowed import Borrowed, Borrowing
@@ -37,9 +40,10 @@ class Network(NamedTuple):
 
 @dataclass
 class Masked(Borrowed):
+    """A network whose positions are drawn in its order, each among the elements still free."""
+
     def sample(self, count: int, rng: np.random.Generator) -> Genomes:
-        inner: Any = self.inner
-        order, parents, tables = inner.conditional_tables()
+        order, parents, tables = cast(ConditionalTables, self.inner).conditional_tables()
         size = len(order)
         network = Network(
             order.astype(np.int64),
@@ -53,13 +57,13 @@ class Masked(Borrowed):
         return genomes
 
 
-class MaskedNetwork(Borrowing):
+class MaskedNetwork(Borrowing[Masked | Forest]):
     """A discrete network whose tables lose each element once it has been placed.
 
     Bengoetxea, Larrañaga, Bloch, Perchant and Boeres (2000).
     """
 
-    needs = ("conditional-tables",)
+    needs = (ConditionalTables,)
 
     model: Model = Field(
         "bayesian-network",
@@ -74,7 +78,7 @@ class MaskedNetwork(Borrowing):
     @property
     def is_sparse(self) -> bool:
         """Whether only the model's structure is borrowed, and its tables are never made."""
-        return "forest-shape" in self.model.offers
+        return implements(type(self.model), ForestShape)
 
     def check(self, problem: Problem) -> None:
         if self.is_sparse:
@@ -95,7 +99,7 @@ class MaskedNetwork(Borrowing):
     def learn(
         self, selected: Population, previous: Distribution | None, context: Context
     ) -> Masked | Forest:
-        inner, model = self.inner_context(context), cast(Any, self.model)
+        inner, model = self.inner_context(context), cast(ForestShape, self.model)
         codes = selected.genomes.astype(inner.space.dtype)
         if self.is_sparse:
             order, parents = model.shape(codes, inner)
@@ -111,12 +115,12 @@ def _draw_masked(start: int, stop: int, network: Network, genomes: Genomes, key:
         for element in range(size):
             free[element] = element
         for step in range(size):
-            place, setting, left = network.order[step], 0, size - step
-            for link in range(network.links[place], network.links[place + 1]):
+            position, setting, left = network.order[step], 0, size - step
+            for link in range(network.links[position], network.links[position + 1]):
                 setting = setting * size + genomes[row, network.parents[link]]
-            weights = network.tables[network.firsts[place] + setting]
+            weights = network.tables[network.firsts[position] + setting]
             slot = _pick(weights, free, left, key, row * size + step)
-            genomes[row, place], free[slot] = free[slot], free[left - 1]
+            genomes[row, position], free[slot] = free[slot], free[left - 1]
 
 
 @inline

@@ -1,4 +1,4 @@
-"""The Plackett-Luce model: each place goes to a free element in proportion to its weight."""
+"""The Plackett-Luce model: each position goes to a free element in proportion to its weight."""
 
 from dataclasses import dataclass
 
@@ -10,10 +10,14 @@ from edacore.kernels import jit
 from edacore_perm.kernels.sorting import by_key
 
 _TOLERANCE = 1e-4
+# One call of the kernel reads about so many elements, so that Ctrl-C is noticed.
+_ELEMENTS_A_CALL = 2**24
 
 
 @dataclass
 class Weights(Distribution):
+    """A weight for each element: the heavier, the earlier it tends to come."""
+
     weights: Array
 
     def sample(self, count: int, rng: np.random.Generator) -> Genomes:
@@ -24,7 +28,7 @@ class Weights(Distribution):
         return by_key(times)
 
 
-class PlackettLuce(Model):
+class PlackettLuce(Model[Weights]):
     """A weight for each element, fitted by minorisation-maximisation from the last weights."""
 
     spaces = ("permutation",)
@@ -37,14 +41,12 @@ class PlackettLuce(Model):
     def memory(self, problem: Problem, population: int) -> float:
         return 24 * population * problem.space.width
 
-    def learn(
-        self, selected: Population, previous: Distribution | None, context: Context
-    ) -> Weights:
+    def learn(self, selected: Population, previous: Weights | None, context: Context) -> Weights:
         orders, size = selected.genomes, context.space.width
-        weights = previous.weights.copy() if isinstance(previous, Weights) else np.ones(size) / size
+        weights = previous.weights.copy() if previous else np.ones(size) / size
         # An element that is always last would have no weight, and never move again.
         wins = np.maximum(len(orders) - np.bincount(orders[:, -1], minlength=size), 0.5)
-        scratch, batch = np.empty((2, size)), max(1, 2**24 // orders.size)
+        scratch, batch = np.empty((2, size)), max(1, _ELEMENTS_A_CALL // orders.size)
         for done in range(0, self.iterations if size > 1 else 0, batch):
             if _refine(orders, wins, weights, scratch, min(batch, self.iterations - done)):
                 break
@@ -64,9 +66,9 @@ def _refine(orders: Genomes, wins: Array, weights: Array, scratch: Array, iterat
                 late = np.uint64(size - 1 - step)
                 rest += weights[np.uint64(order[late])]
                 shares[late] = 1 / rest if step else 0.0
-            for place in range(size):
-                exposure += shares[place]
-                exposures[np.uint64(order[place])] += exposure
+            for position in range(size):
+                exposure += shares[position]
+                exposures[np.uint64(order[position])] += exposure
         total = change = 0.0
         for element in range(size):
             total += wins[element] / exposures[element]

@@ -1,17 +1,18 @@
 """A sampler that finds out whether adjacency, position or order matters."""
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from edacore import Array, Context, Genomes, Population, Sampler, State, Steps
 from edacore.kernels import Word, below, inline, jit, parallel_for, random_bits, random_key, uniform
 from edacore_perm.kernels.tally import Pool, Tally, draw_other
-from edacore_perm.models.histograms import resample_row
-from edacore_perm.samplers.rejoin import Bench, rejoin_row
+from edacore_perm.models.histograms import EdgeAndNodeCounts, Redraw, resample_row
+from edacore_perm.samplers.rejoin import Guide, Scratch, rejoin_row
 from edacore_perm.samplers.template import template_rows
 from edacore_shared.kernels.moves import INSERTION, REVERSAL, SWAP, apply_move, locate, signed
+from edacore_shared.plateau import leave_plateau
 
 # The first three variations are the elementary moves. Each keeps most of one counter's feature.
 _REDRAW, _REORDER, _REJOIN, _REJOIN_FORWARDS = range(3, 7)
@@ -25,14 +26,24 @@ _MEMORY = 100
 
 
 class Counts(NamedTuple):
+    """The tallies of an `EdgeAndNodeCounts`."""
+
     edges: Tally
     successors: Tally
     nodes: Tally
 
 
+class Brood(NamedTuple):
+    """Copies of the members in `rows`, and the variation that each is to undergo."""
+
+    genomes: Genomes
+    kinds: Array
+    rows: Array
+
+
 @dataclass
 class Record(State):
-    """For each variation."""
+    """The recent tries and gains of each variation."""
 
     tries: Array = field(default_factory=lambda: np.zeros(len(_FEATURES)))
     gains: Array = field(default_factory=lambda: np.zeros(len(_FEATURES)))
@@ -45,11 +56,13 @@ class Adaptive(Sampler):
     """
 
     spaces = ("permutation",)
-    needs = ("edge-and-node-counts",)
+    needs = (EdgeAndNodeCounts,)
 
     def offspring(
-        self, distribution: Any, count: int, population: Population, context: Context
+        self, distribution: EdgeAndNodeCounts, count: int, population: Population, context: Context
     ) -> Steps[Population]:
+        if drawn := (yield from leave_plateau(count, population, context)):
+            return drawn
         # Populations start at four, so this is written to make few calls of numpy.
         record = context.saved.get("adaptive-template") or Record()
         context.saved["adaptive-template"], key = record, random_key(context.rng)
@@ -63,7 +76,7 @@ class Adaptive(Sampler):
         counts = Counts(
             distribution.by_edge.tally, distribution.by_successor.tally, distribution.by_node.tally
         )
-        given = genomes, kinds, members, rows, counts, key
+        given = Brood(genomes, kinds, rows), members, counts, key
         parallel_for(_vary, count, *given, item_ns=300 + 10 * genomes.shape[1])
         offspring = yield from context.develop(genomes)
         _credit(record.tries, record.gains, kinds, offspring.costs < population.costs[rows])
@@ -98,6 +111,7 @@ def _choose_variations(tries: Array, gains: Array, kinds: Array, totals: Array, 
 
 @jit(_nrt=False)
 def _credit(tries: Array, gains: Array, kinds: Array, gained: Array) -> None:
+    """Enter a generation's tries and gains, and fade the older ones."""
     fading = 1.0
     for row in range(len(kinds)):
         fading *= 1 - gained[row] / _MEMORY
@@ -109,19 +123,13 @@ def _credit(tries: Array, gains: Array, kinds: Array, gained: Array) -> None:
 
 
 @jit
-def _vary(
-    start: int,
-    stop: int,
-    genomes: Genomes,
-    kinds: Array,
-    members: Genomes,
-    rows: Array,
-    counts: Counts,
-    key: Word,
-) -> None:
-    size = genomes.shape[1]
-    template, places = np.empty(size, np.int32), np.empty(size, np.int32)
-    bench = Bench(template, places, np.empty(_MOST_CUTS, np.int64), np.empty(_MOST_CUTS, np.int64))
+def _vary(start: int, stop: int, brood: Brood, members: Genomes, counts: Counts, key: Word) -> None:
+    """Vary each row in place. One that comes out unchanged gets a random elementary move."""
+    (genomes, kinds, rows), size = brood, members.shape[1]
+    template, positions = np.empty(size, np.int32), np.empty(size, np.int32)
+    scratch = Scratch(
+        template, positions, np.empty(_MOST_CUTS, np.int64), np.empty(_MOST_CUTS, np.int64)
+    )
     pool = Pool(np.empty(size, np.int32), np.empty(size, np.int32))
     nowhere = np.empty((0, 0), np.int32)
     for row in range(start, stop if size > 1 else start):
@@ -129,49 +137,51 @@ def _vary(
         inner = random_bits(draws, 0)
         amount = min(size, 3 + int(size * uniform(draws, 1) ** 2))
         if kind == _REDRAW:
-            resample_row(order, amount, counts.nodes, kind != _REDRAW, pool, bench.places, inner)
+            resample_row(
+                order, amount, Redraw(counts.nodes, kind != _REDRAW, pool, positions), inner
+            )
         elif kind == _REORDER:
-            _reorder(order, members[below(draws, 2, len(members))], amount, bench.places, inner)
+            _reorder(order, members[below(draws, 2, len(members))], amount, positions, inner)
         elif kind >= _REJOIN:
             tally = counts.edges if kind == _REJOIN else counts.successors
             cuts = _MOST_CUTS - below(draws, 2, 2)
-            rejoin_row(order, tally, kind == _REJOIN, nowhere, cuts, bench, inner)
+            rejoin_row(order, Guide(tally, kind == _REJOIN, nowhere), cuts, scratch, inner)
         elif uniform(draws, 2) < 0.5:
-            _learned_move(order, kind, counts, bench.places, inner)
+            _learned_move(order, kind, counts, positions, inner)
         if _alike(order, members[rows[row]]):
             i = below(draws, 3, size)
             apply_move(order, _ELEMENTARY[kind], i, (i + 1 + below(draws, 4, size - 1)) % size)
 
 
 @inline
-def _learned_move(order: Array, move: int, counts: Counts, places: Array, key: Word) -> None:
-    """Bring about an edge, or an element at a place, that the histogram has and `order` lacks."""
+def _learned_move(order: Array, move: int, counts: Counts, positions: Array, key: Word) -> None:
+    """Bring about an edge or a position that the histogram has and `order` lacks."""
     size, i, chance = len(order), below(key, 0, len(order)), uniform(key, 1)
-    locate(order, places)
+    locate(order, positions)
     here = signed(order[i])
     if move != REVERSAL:
         element = draw_other(counts.nodes, i, here, here, chance)
         if element >= 0:
-            apply_move(order, move, signed(places[element]), i)
+            apply_move(order, move, signed(positions[element]), i)
         return
     element = draw_other(
         counts.edges, here, signed(order[i - 1]), signed(order[(i + 1) % size]), chance
     )
     if element >= 0:
         shift = below(key, 2, 2)
-        low, high = min(i, places[element]), max(i, places[element])
+        low, high = min(i, positions[element]), max(i, positions[element])
         apply_move(order, move, low + shift, high - 1 + shift)
 
 
 @inline
-def _reorder(order: Array, donor: Array, length: int, places: Array, key: Word) -> None:
+def _reorder(order: Array, donor: Array, length: int, positions: Array, key: Word) -> None:
     """Put a stretch into the order that its elements have in `donor`."""
-    locate(order, places)
-    place = first = below(key, 0, len(order) - length + 1)
+    locate(order, positions)
+    position = first = below(key, 0, len(order) - length + 1)
     for element in donor:
-        if first <= places[element] < first + length:
-            order[place] = element
-            place += 1
+        if first <= positions[element] < first + length:
+            order[position] = element
+            position += 1
 
 
 @inline
