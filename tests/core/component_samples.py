@@ -3,6 +3,7 @@
 import numpy as np
 
 import edacore as eda
+from edacore.components.capability import name_of
 from tests.core.samples import FAMILIES
 
 _RNG = np.random.default_rng(0)
@@ -53,7 +54,7 @@ _PROBLEMS = {
     "conflict_edges": "coloring",
     "cover_edges": "vertex-cover",
     "exclusive_pairs": "clique",
-    "flows": "qap",
+    "facility-flows": "qap",
     "processing-times": "flowshop",
     "profits": "knapsack",
     "regression_columns": "regression",
@@ -76,7 +77,7 @@ def options(kind, name, folder):
 
 
 def problem(component, folder):
-    need = next(iter(component.needs), None)
+    need = next(map(name_of, component.needs), None)
     if name := _PROBLEMS.get(need):
         colors = {"colors": 2} if need == "conflict_edges" else {}
         return {"name": name, **options("problem", name, folder), **colors}

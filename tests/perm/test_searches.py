@@ -9,7 +9,7 @@ import edacore as eda
 from edacore_perm.kernels.candidates import find_candidates
 from edacore_perm.local_search import job_beam as beam
 from edacore_shared.facts import TravelCosts
-from edacore_shared.kernels.travel import travel_cost
+from edacore_shared.kernels.travel import TravelRule, travel_cost
 from tests.instances import listed
 from tests.perm.helpers import build, context_for, drive, instance, neighbours, values
 
@@ -106,11 +106,11 @@ def test_neighbour_lists_hold_the_nearest_and_reach_other_clusters():
     assert (graph.neighbours[east][np.isfinite(graph.costs[east])] >= 1500).any()
 
 
-@pytest.mark.parametrize("options", [{}, {"geographic": True}])
+@pytest.mark.parametrize("rule", [TravelRule.STRAIGHT, TravelRule.GREAT_CIRCLE, TravelRule.XRAY1])
 @given(size=st.integers(1, 40), flat=st.booleans())
-def test_candidates_start_with_the_cheapest_legs(options, size, flat):
-    points = np.random.default_rng(size).uniform(-1, 1, (size, 2)) * [90 * (1 - flat), 180]
-    travel = build("tsp", coordinates=points, **options).fact(TravelCosts)
+def test_candidates_start_with_the_cheapest_legs(rule, size, flat):
+    points = np.random.default_rng(size).uniform(-1, 1, (size, 3)) * [1.5 * (1 - flat), 3, 0]
+    travel = TravelCosts(points, rule)
     graph = find_candidates(travel, 3)
     for city in range(size):
         others = [other for other in range(size) if other != city]

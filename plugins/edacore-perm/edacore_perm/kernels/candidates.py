@@ -100,18 +100,17 @@ def _sweep(start: int, stop: int, graph: CandidateGraph, cities: Array, points: 
         city, here = cities[rank], points[rank]
         neighbours, costs = graph.neighbours[city], graph.costs[city]
         for side in range(2):
-            quadrant, bound = last + 1 + 2 * side, np.inf
+            quadrant = last + 1 + 2 * side
             for step in range(min(reach, len(cities) - 1 - rank if side else rank)):
                 at = np.uint64(rank + (step + 1) * (2 * side - 1))
                 x, y, z = points[at, 0] - here[0], points[at, 1] - here[1], points[at, 2] - here[2]
-                if x * x >= bound:
+                if x * x >= max(costs[last], costs[quadrant], costs[quadrant + 1]):
                     break
-                if (square := x * x + y * y + z * z) < bound:
-                    if square < costs[last]:
-                        _enlist(neighbours, costs, last, cities[at], square)
-                    if square < costs[slot := quadrant + (y > 0)]:
-                        neighbours[slot], costs[slot] = cities[at], square
-                    bound = max(costs[last], costs[quadrant], costs[quadrant + 1])
+                square, slot = x * x + y * y + z * z, np.uint64(quadrant + (y > 0))
+                if square < costs[last]:
+                    _enlist(neighbours, costs, last, cities[at], square)
+                if square < costs[slot]:
+                    neighbours[slot], costs[slot] = cities[at], square
         for slot in range(len(costs)):
             if costs[slot] < np.inf:
                 costs[slot] = travel_cost(graph.table, graph.rule, city, np.int64(neighbours[slot]))
