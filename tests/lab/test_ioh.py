@@ -1,3 +1,4 @@
+import itertools
 import json
 
 import pytest
@@ -23,6 +24,21 @@ def test_a_config_can_name_one():
     for wrong in {"suite": "nope"}, {"function": "nope"}, {"function": 999}:
         with pytest.raises(eda.ConfigError, match="problem"):
             eda.run({"problem": table | wrong})
+
+
+@pytest.mark.parametrize("function", range(1, 26))
+def test_an_optimum_that_can_end_a_run_is_the_true_one(function):
+    sizes = (4, 9) if function in (20, 21, 23) else (4, 7, 9)
+    for size, instance in itertools.product(sizes, (1, 2, 51)):
+        table = {"name": "ioh", "suite": "PBO", "function": function, "size": size}
+        stated = (
+            eda.load_config({"problem": table | {"instance": instance}}).problem.build().optimum
+        )
+        problem = ioh.get_problem(function, instance, size, ioh.ProblemClass.PBO)
+        best = max(problem([list(x) for x in itertools.product([0, 1], repeat=size)]))
+        assert stated == pytest.approx(best) or (
+            stated is None and function in (18, *range(22, 26))
+        )
 
 
 def test_a_study_is_logged_for_iohanalyzer(tmp_path):

@@ -11,6 +11,8 @@ from edacore_lab.extras import needing
 
 # How near its optimum a value must be, by the convention of BBOB.
 _PRECISION = 1e-8
+# MIS, NQueens and ConcatenatedTrap: for some sizes and instances, enumeration refutes ioh's figure.
+_WRONG_PBO_OPTIMA = (22, 23, 24)
 
 
 def solve_ioh(problem: Any, **keywords: Any) -> eda.Result:
@@ -67,6 +69,9 @@ def _direction(problem: Any) -> Literal["minimize", "maximize"]:
 
 
 def _target(problem: Any) -> float | None:
+    is_pbo = any(kind.__name__ == "PBO" for kind in type(problem).__mro__)
+    if is_pbo and problem.meta_data.problem_id in _WRONG_PBO_OPTIMA:
+        return None
     if not math.isfinite(best := float(problem.optimum.y)):
         return None
     return best + (_PRECISION if _direction(problem) == "minimize" else -_PRECISION)
