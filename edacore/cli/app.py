@@ -2,6 +2,7 @@
 
 import sys
 import warnings
+from io import TextIOWrapper
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -119,13 +120,19 @@ def schema() -> None:
 
 
 def main() -> None:
+    """Run the command, with those that plugins add. An error of the user's is one line."""
+    from edacore.processes import interrupting_on_signals
+
     warnings.formatwarning = _one_line
+    if isinstance(sys.stdout, TextIOWrapper):  # a name may not fit the terminal's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     builtin = {"run", "solve", "list", "show", "schema"}
     for name, command in default_registry().working("command").items():
         if name not in builtin:
             app.command(name)(command)
     try:
-        app(prog_name="edacore")
+        with interrupting_on_signals():
+            app(prog_name="edacore")
     except EdaError as error:
         cause = error.__cause__
         if isinstance(error, ObjectiveError) and not isinstance(cause, EdaError | None):

@@ -5,11 +5,12 @@ import sys
 import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, redirect_stdout
+from io import TextIOWrapper
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from edacore.api import execute
-from edacore.cli.progress import announcing_compilation
+from edacore.cli.progress import announcing_compilation, say
 from edacore.config.load import Source, load_config
 from edacore.config.plan import Plan, plan
 from edacore.errors import ConfigError, InputError, choices
@@ -21,6 +22,8 @@ _INTERRUPTED = 130
 
 
 class Outputs(NamedTuple):
+    """The files to write."""
+
     result: Path | None
     solution: Path | None
     evaluations: Path | None
@@ -33,6 +36,7 @@ def run_and_print(
     json: bool,
     outputs: Outputs,
 ) -> None:
+    """Run a config with the command line's `options` and `settings`, save it and print it."""
     overrides = {path: value for path, value in options.items() if value is not None}
     if outputs.evaluations is not None:
         overrides["evaluation.record"] = True
@@ -45,13 +49,23 @@ def run_and_print(
             result = execute(ready, None, progress=sys.stderr.isatty())
         except Exception as error:
             if (so_far := getattr(error, "result", None)) is not None:
-                print(f"The best so far:\n{so_far}\n", file=sys.stderr)
-                _write(so_far, ready, outputs)
+                try:
+                    _write(so_far, ready, outputs)
+                finally:
+                    say(f"The best so far:\n{so_far}\n")
             raise
-    print(result.to_json() if json else result, flush=True)
-    _write(result, ready, outputs)
+    try:  # saving comes first, as nobody may be reading; a failed save is printed all the same
+        _write(result, ready, outputs)
+    finally:
+        _print(result, json)
     if result.stop_reason == "interrupted":
         sys.exit(_INTERRUPTED)
+
+
+def _print(result: Result, json: bool) -> None:
+    if json and isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    print(result.to_json() if json else result, flush=True)
 
 
 @contextmanager
@@ -68,6 +82,7 @@ def _printing_to_stderr() -> Iterator[None]:
 
 
 def problem_kind(file: Path) -> str:
+    """The name of the one problem that recognises this instance file."""
     if not file.is_file():
         raise InputError(f"there is no file {file}")
     problems = default_registry().working("problem")

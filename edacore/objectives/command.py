@@ -1,14 +1,21 @@
 """An external program as the objective."""
 
 import json
+import os
+import secrets
 import shutil
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryFile
+from typing import IO, Any
 
 from edacore.errors import EdaError, Unfit
+from edacore.processes import kill_marked, kill_tree
 from edacore.spaces.base import Space
+
+_TAIL_BYTES = 2**22
+_LONGEST_COMPLAINT = 2000
 
 
 class ProgramFailed(EdaError):
@@ -23,6 +30,7 @@ class Program:
     folder: Path
     space: Space
     several: int = 0  # the number of objectives, if there is more than one
+    _mark: str = field(default_factory=lambda: f"EDACORE_RUN_{secrets.token_hex(8).upper()}")
 
     def __post_init__(self) -> None:
         name = self.command[0]
@@ -34,19 +42,7 @@ class Program:
     def __call__(self, solution: Any) -> tuple[Any, list[float]]:
         plain = self.space.plain(solution)
         line = " ".join(map(str, plain)) if isinstance(plain, list) else json.dumps(plain)
-        ran = subprocess.run(
-            self.command,
-            input=f"{line}\n",
-            capture_output=True,
-            cwd=self.folder,
-            encoding="utf-8",
-            errors="replace",
-            check=False,
-        )
-        if ran.returncode != 0:
-            complaint = ran.stderr.strip()[-2000:]
-            raise ProgramFailed(f"{self.command[0]} exited with {ran.returncode}: {complaint}")
-        last = ran.stdout.strip().rpartition("\n")[2]
+        last = self._run(line).strip().rpartition("\n")[2]
         try:
             value, *constraints = map(float, last.split())
         except ValueError:
@@ -54,3 +50,36 @@ class Program:
         if self.several:
             return [value, *constraints[: self.several - 1]], constraints[self.several - 1 :]
         return value, constraints
+
+    def end_processes(self) -> None:
+        """Kill whatever the command has started on this machine that is still running."""
+        kill_marked(self._mark)
+
+    def _run(self, line: str) -> str:
+        """Its output. That goes to files, because a child in the background keeps a pipe open."""
+        with TemporaryFile() as given, TemporaryFile() as output, TemporaryFile() as errors:
+            given.write(f"{line}\n".encode(errors="replace"))
+            given.seek(0)
+            environment = os.environ | {self._mark: "1"}
+            with subprocess.Popen(
+                self.command,
+                stdin=given,
+                stdout=output,
+                stderr=errors,
+                cwd=self.folder,
+                env=environment,
+            ) as process:
+                try:
+                    status = process.wait()
+                except BaseException:
+                    kill_tree(process.pid)
+                    raise
+            if status != 0:
+                complaint = _tail(errors).strip()[-_LONGEST_COMPLAINT:]
+                raise ProgramFailed(f"{self.command[0]} exited with {status}: {complaint}")
+            return _tail(output)
+
+
+def _tail(file: IO[bytes]) -> str:
+    file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL_BYTES))
+    return file.read().decode(errors="replace").replace("\r\n", "\n").replace("\r", "\n")

@@ -1,8 +1,10 @@
 import json
 import os
 import pty
+import signal
 import subprocess
 import sys
+import time
 from contextlib import suppress
 
 import pytest
@@ -176,3 +178,61 @@ def test_an_input_is_not_overwritten_under_another_name(cli, tmp_path):
     (tmp_path / "link").hardlink_to(tmp_path / "run.toml")
     assert "already uses" in cli("run", "run.toml", "--solution", "link")[2]
     assert (tmp_path / "run.toml").read_text() == CONFIG
+
+
+OWN = """
+[problem]
+objective = "f.py:f"
+direction = "maximize"
+space = { name = "mixed", members = { "größe" = { name = "real", low = 0, high = 1 } } }
+"""
+
+
+def started(tmp_path, body, *arguments, **options):
+    (tmp_path / "f.py").write_text(f"import os, time\ndef f(x):\n    {body}\n    return 1\n")
+    (tmp_path / "own.toml").write_text(OWN, encoding="utf-8")
+    command = [sys.executable, "-m", "edacore", "run", "own.toml", "--output", "r.json"]
+    return subprocess.Popen([*command, *arguments], cwd=tmp_path, **options)
+
+
+def test_a_closed_pipe_does_not_lose_the_output(tmp_path):
+    with started(tmp_path, "pass", "--max-evaluations", "3", stdout=subprocess.PIPE) as run:
+        run.stdout.close()
+    assert eda.Result.load(tmp_path / "r.json").evaluations == 3
+
+
+def test_a_name_that_the_terminal_lacks_is_escaped(tmp_path):
+    options = {"stdout": subprocess.PIPE, "env": os.environ | {"PYTHONIOENCODING": "ascii"}}
+    with started(tmp_path, "pass", "--max-evaluations", "3", **options) as run:
+        assert rb"gr\xf6\xdfe" in run.stdout.read()
+    assert run.returncode == 0
+
+
+def test_a_terminal_that_hangs_up_does_not_lose_the_output(tmp_path):
+    near, far = pty.openpty()
+    body = "f.n = getattr(f, 'n', 0) + 1; f.n < 3 or (print('asleep', flush=True), time.sleep(99))"
+    with started(tmp_path, body, stdout=far, stderr=far, preexec_fn=not_under_nohup) as run:
+        os.close(far)
+        seen = b""
+        while b"asleep" not in seen:
+            seen += os.read(near, 4096)
+        os.close(near)
+        run.send_signal(signal.SIGHUP)
+    result = eda.Result.load(tmp_path / "r.json")
+    assert (result.stop_reason, result.evaluations) == ("interrupted", 2)
+
+
+def not_under_nohup():
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
+
+
+def test_a_log_gets_lines_while_the_run_lasts(capsys, monkeypatch):
+    monkeypatch.setattr("edacore.cli.progress._FIRST_PAUSE_SECONDS", 0.01)
+
+    def objective(x):
+        while "0 evaluations" not in capsys.readouterr().err:
+            time.sleep(0.01)
+        return 7
+
+    eda.minimize(objective, eda.Binary(5), max_evaluations=1, progress=True)
+    assert "best 7  1 evaluations" in capsys.readouterr().err.splitlines()[-1]

@@ -59,11 +59,11 @@ def study(
         except KeyboardInterrupt:
             print(f"Finished runs are in {store}; the same command goes on.", file=sys.stderr)
             raise Exit(_INTERRUPTED) from None
-    print(results, flush=True)
     if csv is not None:
         results.to_csv(csv)
     if ioh is not None:
         results.to_ioh(ioh)
+    print(results, flush=True)
     errors = results.errors()
     for message, count in errors.most_common(_MOST_ERRORS_SHOWN):
         print(f"warning: {count:,} failed: {message}", file=sys.stderr)
