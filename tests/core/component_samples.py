@@ -57,8 +57,7 @@ _PROBLEMS = {
     "facility-flows": "qap",
     "processing-times": "flowshop",
     "profits": "knapsack",
-    "regression_columns": "regression",
-    "regression_targets": "regression",
+    "regression-data": "regression",
     "travel-costs": "tsp",
 }
 

@@ -71,7 +71,7 @@ def test_pipe_raises_the_best_program_to_its_target_probability():
     model = {"name": "prototype-tree", "rate": 0.2, "increment": 0.001, "mutation": 0, "elitism": 0}
     tree = learned(model, ["x + y + y", "sin(x)", "y"], [1.0, 1.0, 2.0])
     before = 0.2 * 0.3
-    assert len(tree.places) == 2  # grown for the smaller of the two best alone
+    assert len(tree.positions) == 2  # grown for the smaller of the two best alone
     assert tree.probabilities[:2].max(axis=1).prod() == pytest.approx(0.8 * before + 0.2, 1e-3)
     assert np.allclose(tree.probabilities.sum(axis=1), 1)
 
@@ -79,9 +79,9 @@ def test_pipe_raises_the_best_program_to_its_target_probability():
 def test_pipe_prunes_below_a_certain_terminal():
     model = {"name": "prototype-tree", "rate": 0.5, "mutation": 0, "prune_threshold": 0.99}
     tree = learned(model, ["sin(x + y)"])
-    assert len(tree.pruned(0.99).places) == 4
+    assert len(tree.pruned(0.99).positions) == 4
     tree.probabilities[tree.probabilities.argmax(axis=1) == SPACE.codes["+"]] = [0, 0, 1, 0]
-    assert len(tree.pruned(0.99).places) == 2
+    assert len(tree.pruned(0.99).positions) == 2
 
 
 def test_pipe_repeats_a_constant_once_it_is_likely():
@@ -110,7 +110,7 @@ def test_peel_tells_locations_of_one_depth_apart_only_by_refining():
 
 def test_peel_reaches_a_refined_location_below_ones_that_are_not():
     table = learned({"name": "refined-grammar"}, ["sin(x + y)"] * 20, times=30)
-    table.refined[table.places.depths < 2] = 0
+    table.refined[table.positions.depths < 2] = 0
     table.general[:2] = [[0, 1, 0, 0], [1, 0, 0, 0]]
     assert shares(table)["sin(x + y)"] > 0.8
 
@@ -120,12 +120,12 @@ def graph_of(model, formulas, **options):
 
 
 @pytest.mark.parametrize("model", ["prototype-tree", "refined-grammar"])
-def test_a_tree_of_places_shows_its_likeliest_symbols(model):
+def test_a_tree_of_positions_shows_its_likeliest_symbols(model):
     graph = graph_of(model, ["sin(y) + x"] * 20, times=100)
     assert {("root: +", "root.0: sin"), ("root: +", "root.1: x")} <= set(graph.edges)
 
 
-def test_ecgp_shows_the_linked_places_and_gmpe_its_nonterminals():
+def test_ecgp_shows_the_linked_positions_and_gmpe_its_nonterminals():
     linked = graph_of("node-product", ["x + y", "x + y", "y + x"] * 30)
     assert list(linked.edges) == [("root.0: x", "root.1: y")]
     grammar = graph_of({"name": "induced-grammar", "attempts": 0}, ["sin(x) + x"])
@@ -145,9 +145,9 @@ def test_a_result_has_its_models_graph_and_keeps_it_in_its_file(preset, tmp_path
     assert len(result.space.encode(result.model.sample(5, seed=0))) == 5
 
 
-def test_ecgp_models_only_the_commonest_places():
+def test_ecgp_models_only_the_commonest_positions():
     found = learned({"name": "node-product", "places": 3}, ["x + sin(y)", "sin(x) + y", "x + y"])
-    assert found.places.paths() == ["root", "root.0", "root.1"]
+    assert found.positions.paths() == ["root", "root.0", "root.1"]
 
 
 def test_peel_drops_refined_rules_that_are_no_longer_used():
@@ -155,12 +155,12 @@ def test_peel_drops_refined_rules_that_are_no_longer_used():
     algorithm = eda.compose("peel", problem)
     context = eda.Context.standalone(problem, algorithm, 0)
     table = learned("refined-grammar", ["x + y"] * 20, times=5)
-    assert table.places.depths.max() == 1
+    assert table.positions.depths.max() == 1
     for _ in range(12):
         table = algorithm.model.learn(
             eda.Population(SPACE.encode(["x"] * 20), np.zeros(20)), table, context
         )
-    assert table.places.depths.max() == 0
+    assert table.positions.depths.max() == 0
 
 
 def test_gmpe_generalises_by_merging_but_keeps_structure_that_pays():
@@ -246,3 +246,44 @@ def test_avoided_symbols_are_never_drawn():
     space, seen = Programs(["+", "sin"], avoided=["sin"]), []
     eda.minimize(lambda p: seen.append(str(p)) or -p.size, space, seed=0, max_evaluations=1000)
     assert "+" in "".join(seen) and "sin" not in "".join(seen)
+
+
+def test_auto_leaves_a_flat_penalty_as_soon_as_random_sampling():
+    def penalised(program):
+        return 0.0 if (program.size, program.depth) == (27, 8) else 1e9
+
+    space = Programs(["+", "*", "sin"], ["x", "y"])
+    drawn = space.decode(space.random(4000, np.random.default_rng(0)))
+    expected = 1 / np.mean([penalised(each) == 0 for each in drawn])
+    algorithm, keywords = (
+        {"preset": "auto", "population": 10},
+        {"target": 0, "max_evaluations": 3000},
+    )
+    runs = [
+        eda.minimize(penalised, space, algorithm=algorithm, seed=s, **keywords) for s in range(20)
+    ]
+    assert 30 < np.mean([run.evaluations for run in runs]) < 1.5 * expected
+
+
+@pytest.mark.parametrize("preset", ["auto", "pipe", "ecgp", "sggp", "peel", "gmpe", "moses"])
+def test_the_largest_values_steer_as_smaller_ones_do(preset):
+    def values(scale):
+        seen = []
+
+        def spread(program):
+            seen.append(str(program))
+            return scale * np.cos(program.size)
+
+        eda.minimize(spread, SPACE, algorithm=preset, max_generations=3, seed=0)
+        return seen
+
+    assert values(2.0**1023) == values(2.0**100)
+
+
+def test_auto_takes_a_surrogate():
+    x = np.linspace(0, 1, 30)
+    problem = {"name": "regression", "data": {"x": x, "y": np.sin(x * x) + x}}
+    cheap = {"name": "cheap", "function": lambda program: program.size, "generations": 2}
+    result = solve(problem, {"surrogate": cheap}, max_evaluations=20_000)
+    assert result.counters["estimates"] > 0
+    assert result.value < 1e-4

@@ -11,6 +11,7 @@ import edacore as eda
 from edacore.cli.app import app
 from edacore_gp import Programs
 from edacore_gp.kernels.trees import sizes_of
+from edacore_gp.problems.facts import RegressionData
 from edacore_gp.problems.regression import Regression
 from edacore_gp.problems.scoring import size_records
 from edacore_gp.problems.table import identifiers
@@ -31,8 +32,8 @@ def read(tmp_path, text, **options):
     file = tmp_path / "table.csv"
     file.write_bytes(text if isinstance(text, bytes) else text.encode())
     problem = build({"name": "regression", "file": file, "held_out": 0, **options})
-    targets = problem.data["regression_targets"]
-    rows = np.column_stack([problem.data["regression_columns"].T[: len(targets)], targets])
+    targets = problem.fact(RegressionData).targets
+    rows = np.column_stack([problem.fact(RegressionData).columns.T[: len(targets)], targets])
     return problem.space.inputs, sorted(rows.tolist())
 
 

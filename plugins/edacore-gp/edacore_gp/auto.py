@@ -3,6 +3,7 @@
 from typing import Any
 
 from edacore import Problem
+from edacore_gp.problems.facts import RegressionData
 from edacore_gp.spaces.programs import programs
 
 
@@ -16,7 +17,7 @@ def choose(problem: Problem) -> dict[str, Any]:
         "replacement": "size-front",
     }
     space = programs(problem.space)
-    if "regression_targets" in problem.offers and space.compiled and space.constants:
+    if problem.has(RegressionData) and space.compiled and space.constants:
         table["local_search"] = {"name": "constant-fitting", "promoted": 0.1}
         table["replacement"] = {"name": "size-front", "tolerance": 1e-4}
         if space.grammar is None:

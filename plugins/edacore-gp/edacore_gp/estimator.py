@@ -53,6 +53,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.algorithm = algorithm
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Search for a formula of the columns of `X` that gives `y`."""
         X, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
         names = getattr(self, "feature_names_in_", [f"x{column}" for column in range(X.shape[1])])
         # Longer than any of the names, so it is none of them.
@@ -83,5 +84,6 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return np.where(np.isfinite(values), values, self.target_mean_)
 
     def to_sympy(self) -> Any:
+        """The fitted formula as a SymPy expression."""
         check_is_fitted(self)
         return self.program_.to_sympy()

@@ -12,7 +12,7 @@ def leave_plateau(count: int, population: Population, context: Context) -> Steps
     if context.deme is not None and context.deme.age == 1:
         _survey(population, population.costs.min(), context)
     level = context.saved.get("plateau")
-    if level is None or level != population.costs.min():
+    if level is None or not len(population) or level != population.costs.min():
         return None
     drawn = yield from context.develop(context.space.random(count, context.rng))
     _survey(drawn, level, context)

@@ -1,12 +1,22 @@
 """Derivatives of a program's output by its nodes' values, in one pass from the root down."""
 
 import math
+from typing import NamedTuple
 
 from edacore import Array
 from edacore.kernels import inline
 from edacore_gp.kernels.elementary import sine
 from edacore_gp.kernels.forward import END, OPERATION, SECOND
 from edacore_gp.spaces import symbols as s
+
+
+class _Link(NamedTuple):
+    """An argument's values, its function's values and slopes, and the argument's slopes."""
+
+    own: Array
+    out: Array
+    above: Array
+    slope: Array
 
 
 @inline
@@ -19,26 +29,19 @@ def backward(tape: Array, wanted: Array, values: Array, count: int, slopes: Arra
         op, above, out = tape[OPERATION, node], slopes[node], values[node]
         child = node + 1
         while child < tape[END, node]:
+            link = _Link(values[child], out, above, slopes[child])
             if wanted[child] and op <= s.MAXIMUM:
                 first = child == node + 1
                 other = values[tape[SECOND, node] if first else node + 1]
-                _binary(op, first, values[child], other, out, above, slopes[child], count)
+                _binary(op, first, other, link, count)
             elif wanted[child]:
-                _unary(op, values[child], out, above, slopes[child], count)
+                _unary(op, link, count)
             child = tape[END, child]
 
 
 @inline
-def _binary(
-    op: int,
-    first: bool,
-    own: Array,
-    other: Array,
-    out: Array,
-    above: Array,
-    slope: Array,
-    count: int,
-) -> None:
+def _binary(op: int, first: bool, other: Array, link: _Link, count: int) -> None:
+    own, out, above, slope = link
     if op <= s.SUB:
         sign = 1.0 if first or op == s.ADD else -1.0
         for i in range(count):
@@ -62,7 +65,8 @@ def _binary(
 
 
 @inline
-def _unary(op: int, own: Array, out: Array, above: Array, slope: Array, count: int) -> None:
+def _unary(op: int, link: _Link, count: int) -> None:
+    own, out, above, slope = link
     if op == s.SIN or op == s.COS:
         shift = 0.5 if op == s.SIN else 1.0
         for i in range(count):

@@ -82,6 +82,7 @@ def _exp_parts(x: float) -> tuple[Word, Word]:
 
 @inline
 def exp(x: float) -> Word:
+    """e to the power of x; 0 below -708, and NaN from 709 on."""
     power, excess = _exp_parts(x)
     value = fma(power, excess, power) if x > -708.0 else x - x
     return value if x < 709.0 else np.nan
@@ -89,6 +90,7 @@ def exp(x: float) -> Word:
 
 @inline
 def tanh(x: float) -> Word:
+    """The hyperbolic tangent."""
     power, excess = _exp_parts(2 * abs(x) if abs(x) < 20.0 else 40.0)
     grown = fma(power, excess, power - 1)
     return math.copysign(grown / (grown + 2), x) + (x - x)
@@ -96,6 +98,7 @@ def tanh(x: float) -> Word:
 
 @inline
 def log(x: float) -> Word:
+    """The natural logarithm; NaN below the least normal number."""
     doublings = (_bits(x) - _SQRT_HALF_BITS) >> 52
     near_one = _from_bits(_bits(x) - (doublings << 52))
     ratio = (near_one - 1) / (near_one + 1)

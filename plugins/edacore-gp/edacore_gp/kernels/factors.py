@@ -6,11 +6,12 @@ import numpy as np
 
 from edacore import Array, Genomes
 from edacore.kernels import inline, jit
-from edacore_gp.kernels.forward import END, OPERATION, SECOND, load
+from edacore_gp.kernels.forward import END, OPERATION, SECOND, Workspace, load, workspace
 from edacore_gp.kernels.trees import OFFSET, SCALE, capacity
 from edacore_gp.spaces.symbols import ADD, CONSTANT, DIV, MUL, SUB
 
 ALL_DIGITS = 17
+_LARGEST_FACTOR = 1e100
 # Powers of ten up to this one are exact, so a rounded number prints short.
 _EXACT_DECIMALS = 22
 
@@ -47,22 +48,20 @@ def pin_redundant(tape: Array, carriers: Array, free: Array) -> None:
 def tidied(genomes: Genomes, symbols: Array, scaled: bool, digits: Array) -> Genomes:
     """Copies with redundant factors made 1, and numbers rounded to so many significant digits."""
     genomes, size = genomes.copy(), genomes.shape[1] // 2 - 1
-    tape, carriers = np.empty((3, size), np.int64), np.empty(size, np.int64)
-    _tidy(genomes, symbols, scaled, digits, tape, carriers, np.empty((3, size)))
+    _tidy(genomes, symbols, scaled, digits, workspace(size, 2), np.empty(size, np.int64))
     return genomes
 
 
 @jit(_nrt=False)
 def _tidy(
-    genomes: Genomes,
-    symbols: Array,
-    scaled: bool,
-    digits: Array,
-    tape: Array,
-    carriers: Array,
-    room: Array,
+    genomes: Genomes, symbols: Array, scaled: bool, digits: Array, room: Workspace, carriers: Array
 ) -> None:
-    numbers, factors, multipliers = room[0], room[1], room[2]
+    tape, numbers, factors, multipliers = (
+        room.tape,
+        room.numbers,
+        room.values[:, 0],
+        room.values[:, 1],
+    )
     for row in range(len(genomes)):
         genome = genomes[row]
         size = load(genome, symbols, tape, numbers)
@@ -84,6 +83,7 @@ def _tidy(
 
 @inline
 def _find_factors(tape: Array, carriers: Array, numbers: Array, factors: Array) -> None:
+    """For each node, the factor that its carriers give its value; or 1."""
     for node in range(tape[END, 0] - 1, -1, -1):
         op, factor = tape[OPERATION, node], numbers[node]
         if carriers[node] < 0:
@@ -94,7 +94,7 @@ def _find_factors(tape: Array, carriers: Array, numbers: Array, factors: Array) 
             factor = factors[node + 1] / factors[tape[SECOND, node]]
         elif op >= ADD:
             factor = factors[node + 1]
-        factors[node] = factor if 1e-100 < abs(factor) < 1e100 else 1.0
+        factors[node] = factor if 1 / _LARGEST_FACTOR < abs(factor) < _LARGEST_FACTOR else 1.0
 
 
 @inline
@@ -120,6 +120,7 @@ def _push_factors(
 
 @jit
 def rounded(number: float, digits: int) -> float:
+    """The number to so many significant digits."""
     if digits >= ALL_DIGITS or not 0 < abs(number) < np.inf:
         return number
     decimals = digits - 1 - math.floor(math.log10(abs(number)))

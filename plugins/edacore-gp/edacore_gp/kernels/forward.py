@@ -5,6 +5,7 @@ and 0 otherwise. So an overflow or a division by zero anywhere spoils the output
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,9 +27,19 @@ def aligned(rows: int, columns: int) -> Array:
     return room[skip : skip + rows * columns].reshape(rows, columns)
 
 
-def workspace(max_size: int, block: int = BLOCK) -> tuple[Array, Array, Array]:
-    """A tape, its numbers, and a block of values for each node."""
-    return np.empty((3, max_size), np.int64), np.empty(max_size), aligned(max_size, block)
+class Workspace(NamedTuple):
+    """A loaded program's tape and numbers, and a block of values for each of its nodes."""
+
+    tape: Array
+    numbers: Array
+    values: Array
+
+
+def workspace(max_size: int, block: int = BLOCK) -> Workspace:
+    """Room for one program, and for this many rows at a time."""
+    return Workspace(
+        np.empty((3, max_size), np.int64), np.empty(max_size), aligned(max_size, block)
+    )
 
 
 @inline
@@ -37,20 +48,17 @@ def load(genome: Array, symbols: Array, tape: Array, numbers: Array) -> int:
     size = find_ends(genome, symbols, tape[END])
     for node in range(size):
         symbol = int(genome[node])
-        tape[OPERATION, node], numbers[node] = (
-            symbols[symbol, s.OP],
-            genome[capacity(genome) + node],
-        )
+        tape[OPERATION, node] = symbols[symbol, s.OP]
+        numbers[node] = genome[capacity(genome) + node]
         binary = symbols[symbol, s.ARITY] > 1
         tape[SECOND, node] = tape[END, node + 1] if binary else symbols[symbol, s.COLUMN]
     return size
 
 
 @inline
-def forward(
-    tape: Array, numbers: Array, columns: Array, first: int, count: int, values: Array
-) -> None:
+def forward(room: Workspace, columns: Array, first: int, count: int) -> None:
     """Fill `values[node, :count]` from the rows that start at `first`."""
+    tape, numbers, values = room
     for node in range(tape[END, 0] - 1, -1, -1):
         op, out, number = tape[OPERATION, node], values[node], numbers[node]
         if op == s.VARIABLE:

@@ -6,7 +6,7 @@ import numpy as np
 
 from edacore import Array, Genomes
 from edacore.kernels import Word, inline, jit, parallel_for, random_bits, random_key, uniform
-from edacore_gp.kernels.positions import Places
+from edacore_gp.kernels.positions import Positions
 from edacore_gp.kernels.trees import BODY, HEAD, SYMBOL, Grammar
 from edacore_gp.spaces.symbols import ARITY
 
@@ -51,17 +51,17 @@ def normalised(weights: Array, grammar: Grammar) -> Array:
     return shares
 
 
-def tabulated(grammar: Grammar, weights: Array, places: Places | None = None) -> Automaton:
-    """An automaton from rows of weights by rule: one for each of the `places`, then by depth.
+def tabulated(grammar: Grammar, weights: Array, positions: Positions | None = None) -> Automaton:
+    """An automaton from rows of weights by rule: one for each of the `positions`, then by depth.
 
-    A node at any other place takes the row for its depth, and deeper ones the last row.
+    A node at any other position takes the row for its depth, and deeper ones the last row.
     """
-    (count, rules), placed = weights.shape, len(places or ())
+    (count, rules), placed = weights.shape, len(positions or ())
     states = np.empty((count, grammar.max_arity), np.int64)
     states[placed:] = np.arange(placed + 1, count + 1)[:, None]
-    if places is not None:
+    if positions is not None:
         states[:placed] = np.where(
-            places.below < 0, placed + 1 + places.depths[:, None], places.below
+            positions.below < 0, placed + 1 + positions.depths[:, None], positions.below
         )
     cells = np.arange(count * rules) % rules
     return Automaton(
@@ -94,14 +94,21 @@ def grow(
     """
     genomes = grammar.blank(count)
     depths = np.full(count, grammar.max_depth) if depths is None else depths
-    key, index = random_key(rng), _indexed(automaton, grammar)
+    batch, index = _Batch(depths, wishes, random_key(rng), genomes), _indexed(automaton, grammar)
 
     def fill(start: int, stop: int) -> None:
         pending = np.empty((grammar.max_size, 3), np.int64)
-        _grow(start, stop, grammar, automaton, index, depths, wishes, key, pending, genomes)
+        _grow(start, stop, grammar, automaton, index, batch, pending)
 
     parallel_for(fill, count, item_ns=2 * grammar.max_size * len(grammar.rules))
     return genomes
+
+
+class _Batch(NamedTuple):
+    depths: Array
+    wishes: Array
+    key: Word
+    genomes: Genomes
 
 
 class _Index(NamedTuple):
@@ -128,12 +135,11 @@ def _grow(
     grammar: Grammar,
     automaton: Automaton,
     index: _Index,
-    depths: Array,
-    wishes: Array,
-    run_key: Word,
+    batch: _Batch,
     pending: Array,
-    genomes: Genomes,
 ) -> None:
+    """Depth first. `pending` is a stack of subtrees: state, nonterminal and levels left."""
+    depths, wishes, run_key, genomes = batch
     for row in range(start, stop):
         key, node, waiting = random_bits(run_key, row), 0, 1
         pending[0, 0], pending[0, 1], pending[0, 2] = 0, 0, depths[row]

@@ -18,6 +18,7 @@ from edacore_gp.kernels.forward import (
     END,
     OPERATION,
     SECOND,
+    Workspace,
     aligned,
     forward,
     load,
@@ -29,7 +30,10 @@ from edacore_gp.spaces.symbols import CONSTANT, VARIABLE
 
 _MOST_NUMBERS = 64
 _LINEAR = 2
-_FIRST_DAMPING = 1e-3
+# The damping at first, and its factors after a step that gains and after one that does not.
+_FIRST_DAMPING, _EASING, _STIFFENING = 1e-3, 0.1, 30
+# A pivot below this part of its first value is rounding.
+_SINGULAR = 1e-13
 # A step that promises less than this part of the squared error is not tried.
 _LEAST_GAIN = 1e-3
 # A step that promises to leave only this part is tried whatever the goal: an exact fit may follow.
@@ -50,7 +54,19 @@ class Sample(NamedTuple):
     start: int = 0
 
 
+class Task(NamedTuple):
+    """How to fit: in `steps` steps, without the `pinned` nodes, with linear scaling if `scaled`."""
+
+    symbols: Array
+    sample: Sample
+    scaled: bool
+    steps: int
+    pinned: Array
+
+
 class _Room(NamedTuple):
+    """A `Workspace`, and room for the derivatives of the `leaves` and for the normal equations."""
+
     tape: Array
     numbers: Array
     values: Array
@@ -62,23 +78,15 @@ class _Room(NamedTuple):
     step: Array
 
 
-def fit(
-    genomes: Genomes,
-    symbols: Array,
-    sample: Sample,
-    scaled: bool,
-    steps: int,
-    pinned: Array,
-    goals: Array,
-) -> tuple[Array, Array]:
-    """Fit in place, but for `pinned` nodes. Returns the errors, and the work in evaluations.
+def fit(genomes: Genomes, task: Task, goals: Array) -> tuple[Array, Array]:
+    """Fit in place. Returns the errors, and the work in evaluations.
 
     A program is given up once a step promises no error as low as its goal.
     """
     errors, work = goals.copy(), np.empty(len(genomes))
-    size = len(pinned)
+    size, targets = len(task.pinned), task.sample.targets
     # As many numbers as rows would fit any data exactly.
-    spare_rows = max(0, len(sample.targets) - _LINEAR * scaled)
+    spare_rows = max(0, len(targets) - _LINEAR * task.scaled)
     order = min(_MOST_NUMBERS, size, 2 * spare_rows // 3) + _LINEAR + 1
 
     def fill(start: int, stop: int) -> None:
@@ -91,27 +99,16 @@ def fit(
             grams=np.empty((2, order, order)),
             step=np.empty(order),
         )
-        rows = slice(start, stop)
-        _fit(genomes[rows], symbols, sample, scaled, steps, pinned, room, errors[rows], work[rows])
+        _fit(genomes[start:stop], task, room, errors[start:stop], work[start:stop])
 
-    parallel_for(fill, len(genomes), item_ns=0.3 * (1 + steps) * size * len(sample.targets))
+    parallel_for(fill, len(genomes), item_ns=0.3 * (1 + task.steps) * size * len(targets))
     return errors, work
 
 
 @jit(_nrt=False)
-def _fit(
-    genomes: Genomes,
-    symbols: Array,
-    sample: Sample,
-    scaled: bool,
-    steps: int,
-    pinned: Array,
-    room: _Room,
-    errors: Array,
-    work: Array,
-) -> None:
+def _fit(genomes: Genomes, task: Task, room: _Room, errors: Array, work: Array) -> None:
     """`errors` comes with the goals."""
-    gram, kept = room.grams[0], room.grams[1]
+    (symbols, sample, scaled, steps, pinned), gram, kept = task, room.grams[0], room.grams[1]
     for row in range(len(genomes)):
         genome, least, damping, repeated = genomes[row], np.inf, _FIRST_DAMPING, False
         goal = errors[row] * errors[row] * len(sample.targets)
@@ -121,7 +118,7 @@ def _fit(
         scale, offset = (0.0, sample.targets[0]) if scaled else (1.0, 0.0)
         for _ in range(_MOST_PASSES):
             derivatives = free if left > 0 else 0
-            _accumulate(room, sample, derivatives, scaled, scale, offset, gram)
+            _accumulate(room, task, derivatives, scale, offset, gram)
             work[row] += _PASS_COST if derivatives else 1
             before = gram[derivatives + _LINEAR, derivatives + _LINEAR]
             rescale, shift, squares = _eliminate_linear(gram, derivatives + _LINEAR)
@@ -132,14 +129,14 @@ def _fit(
             repeated = False
             if squares < least:
                 left += squares < least / 2 and least < np.inf
-                least, damping = squares, damping / 10
+                least, damping = squares, _EASING * damping
                 scale, offset = scale + rescale, offset + shift
                 genome[SCALE], genome[OFFSET] = scale, offset
                 for each in range(free):
                     genome[capacity(genome) + room.leaves[each]] = room.numbers[room.leaves[each]]
                 _copy(gram, kept, derivatives + _LINEAR)
             else:
-                damping = max(30 * damping, _FIRST_DAMPING)
+                damping = max(_STIFFENING * damping, _FIRST_DAMPING)
             left -= 1
             if left < 0 or not derivatives or not 0 < least < np.inf or scale == 0:
                 break
@@ -173,21 +170,25 @@ def _choose_numbers(room: _Room, scaled: bool, pinned: Array) -> int:
 
 @inline
 def _accumulate(
-    room: _Room, sample: Sample, free: int, scaled: bool, scale: float, offset: float, gram: Array
+    room: _Room, task: Task, free: int, scale: float, offset: float, gram: Array
 ) -> None:
     """The upper triangle of the Gram matrix. Padding rows are given no weight."""
-    last, design, targets = free + _LINEAR, room.design, sample.targets
-    weights, out = room.slopes[0], room.values[0]
+    last, design, sample, targets = free + _LINEAR, room.design, task.sample, task.sample.targets
+    weights, out, program = (
+        room.slopes[0],
+        room.values[0],
+        Workspace(room.tape, room.numbers, room.values),
+    )
     for a in range(last + 1):
         for b in range(a, last + 1):
             gram[a, b] = 0.0
     for first in range(0, len(targets), BLOCK):
         rows = min(BLOCK, len(targets) - first)
         count = padded(rows)
-        forward(room.tape, room.numbers, sample.columns, sample.start + first, count, room.values)
+        forward(program, sample.columns, sample.start + first, count)
         for i in range(count):
             weights[i] = i < rows
-            design[0, i] = weights[i] * scaled
+            design[0, i] = weights[i] * task.scaled
         for i in range(count):
             design[1, i], design[last, i] = design[0, i] * out[i], 0.0
         for i in range(rows):
@@ -205,6 +206,7 @@ def _accumulate(
 
 @inline
 def _derivative(room: _Room, columns: Array, leaf: int, first: int, count: int, out: Array) -> None:
+    """The output's derivative by one leaf's number, on a block of rows."""
     slope = room.slopes[leaf]
     if room.tape[OPERATION, leaf] == VARIABLE:
         column = columns[room.tape[SECOND, leaf]]
@@ -236,6 +238,7 @@ def _add_products(design: Array, order: int, count: int, gram: Array) -> None:
 
 @inline
 def _eliminate(gram: Array, pivot: int, last: int) -> None:
+    """One step of Gaussian elimination on the upper triangle."""
     source, inverse = gram[pivot], 1 / gram[pivot, pivot]
     for a in range(np.uint64(pivot + 1), np.uint64(last + 1)):
         factor = source[a] * inverse
@@ -251,7 +254,7 @@ def _eliminate_linear(gram: Array, last: int) -> tuple[float, float, float]:
         return 0.0, 0.0, np.nan
     if gram[0, 0] > 0:
         for pivot in range(_LINEAR):
-            if pivot == 0 or gram[1, 1] > 1e-13 * size:  # or else the output is constant
+            if pivot == 0 or gram[1, 1] > _SINGULAR * size:  # or else the output is constant
                 _eliminate(gram, pivot, last)
                 rescale = gram[1, last] / gram[1, 1] if pivot else 0.0
         shift = (gram[0, last] - gram[0, 1] * rescale) / gram[0, 0]
@@ -270,7 +273,7 @@ def _solve(kept: Array, gram: Array, last: int, damping: float, step: Array) -> 
     """The damped step, times the scale. Returns the fall in squares that it promises."""
     _copy(kept, gram, last)
     for pivot in range(_LINEAR, last):
-        gram[pivot, pivot] += (damping + 1e-13) * abs(kept[pivot, pivot])
+        gram[pivot, pivot] += (damping + _SINGULAR) * abs(kept[pivot, pivot])
         if not gram[pivot, pivot] > 0:
             gram[pivot, pivot] = np.inf  # leaves this number as it is
         _eliminate(gram, pivot, last)

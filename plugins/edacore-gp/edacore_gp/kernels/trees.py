@@ -19,6 +19,13 @@ HEAD, SYMBOL, BODY = range(3)
 END, DEPTH, NONTERMINAL, RULE = range(4)
 
 
+class Derivation(NamedTuple):
+    """Room for `derive`: an outline, and which nonterminals can derive each node."""
+
+    outline: Array
+    derivable: Array
+
+
 class Grammar(NamedTuple):
     """A space as kernels see it. A set of functions is a grammar with one nonterminal.
 
@@ -56,17 +63,19 @@ class Grammar(NamedTuple):
         return arities
 
     def blank(self, count: int) -> Genomes:
+        """Genomes without nodes, with the scale 1."""
         blank = np.zeros((count, 2 * self.max_size + 2))
         blank[:, : self.max_size], blank[:, SCALE] = -1, 1
         return blank
 
-    def workspace(self) -> tuple[Array, Array]:
-        """Room for `derive`: an outline, and which nonterminals can derive each node."""
+    def derivation(self) -> Derivation:
+        """Room for `derive`."""
         derivable = np.empty((self.max_size, self.least_sizes.shape[1]), np.bool_)
-        return np.empty((4, self.max_size), np.int64), derivable
+        return Derivation(np.empty((4, self.max_size), np.int64), derivable)
 
 
 def sizes_of(genomes: Genomes) -> Array:
+    """The number of nodes in each program."""
     sizes: Array = (genomes[:, : genomes.shape[1] // 2 - 1] >= 0).sum(axis=1)
     return sizes
 
@@ -89,6 +98,7 @@ def capacity(genome: Array) -> int:
 
 @inline
 def size_of(genome: Array) -> int:
+    """The number of nodes in one program."""
     size = 0
     while size < capacity(genome) and genome[size] >= 0:
         size += 1
@@ -108,8 +118,9 @@ def find_ends(genome: Array, symbols: Array, ends: Array) -> int:
 
 
 @inline
-def derive(genome: Array, grammar: Grammar, outline: Array, derivable: Array) -> bool:
+def derive(genome: Array, grammar: Grammar, room: Derivation) -> bool:
     """Fill in the outline. False if the tree is too deep or not in the grammar."""
+    outline, derivable = room
     size, rules = find_ends(genome, grammar.symbols, outline[END]), grammar.rules
     ambiguous = derivable.shape[1] > 1
     for node in range(size - 1 if ambiguous else -1, -1, -1):
@@ -142,6 +153,7 @@ def derive(genome: Array, grammar: Grammar, outline: Array, derivable: Array) ->
 
 @inline
 def _matches(rules: Array, rule: int, node: int, outline: Array, derivable: Array) -> bool:
+    """Whether the rule's body can derive the node's arguments."""
     child, column = node + 1, BODY
     while child < outline[END, node]:
         if not derivable[child, rules[rule, column]]:
@@ -161,36 +173,32 @@ class Census(NamedTuple):
     valid: Array
 
     def where(self, chosen: Array) -> "Census":
+        """Only the nodes that this mask chooses."""
         fields = [*(field[chosen] for field in self[:-1]), self.valid]
         return Census(*fields)
 
 
 def census(genomes: Genomes, grammar: Grammar) -> Census:
+    """The nodes of these programs, with their sizes, depths, rules and numbers."""
     count = np.count_nonzero(genomes[:, : grammar.max_size] >= 0)
     facts, number = np.zeros((5, count), np.int64), np.empty(count)
     valid = np.empty(len(genomes), np.bool_)
-    _census(np.ascontiguousarray(genomes), grammar, *grammar.workspace(), facts, number, valid)
+    _census(np.ascontiguousarray(genomes), grammar, grammar.derivation(), facts, number, valid)
     return Census(facts[-1], facts[END], facts[DEPTH], facts[RULE], number, valid)
 
 
 @jit(_nrt=False)
 def _census(
-    genomes: Genomes,
-    grammar: Grammar,
-    outline: Array,
-    derivable: Array,
-    facts: Array,
-    numbers: Array,
-    valid: Array,
+    genomes: Genomes, grammar: Grammar, room: Derivation, facts: Array, numbers: Array, valid: Array
 ) -> None:
     first = 0
     for row in range(len(genomes)):
-        valid[row] = derive(genomes[row], grammar, outline, derivable)
+        valid[row] = derive(genomes[row], grammar, room)
         size = size_of(genomes[row])
         for node in range(size if valid[row] else 0):
             at = np.uint64(first + node)
             for fact in range(RULE + 1):
-                facts[fact, at] = outline[fact, node]
+                facts[fact, at] = room.outline[fact, node]
             facts[END, at] -= node
             facts[-1, at], numbers[at] = row, genomes[row, np.uint64(grammar.max_size + node)]
         first += size

@@ -5,12 +5,24 @@ import math
 import numpy as np
 from pydantic import Field
 
-from edacore import Array, Context, Costs, Genomes, LocalSearch, Population, Problem, Steps, Unfit
+from edacore import (
+    Array,
+    Context,
+    Costs,
+    Genomes,
+    LocalSearch,
+    Need,
+    Population,
+    Problem,
+    Steps,
+    Unfit,
+)
 from edacore_gp.kernels.factors import ALL_DIGITS
 from edacore_gp.kernels.hashing import sizes_and_shapes
 from edacore_gp.kernels.least_squares import Sample
 from edacore_gp.kernels.trees import OFFSET, sizes_of
 from edacore_gp.local_search.fitter import Fitter
+from edacore_gp.problems.facts import RegressionData
 from edacore_gp.spaces.programs import programs
 
 # Digits beyond those that the error would justify.
@@ -35,7 +47,7 @@ class ConstantFitting(LocalSearch):
     """
 
     spaces = ("program",)
-    needs = ("regression_columns", "regression_targets")
+    needs = (RegressionData,)
     offers = ("perturbs",)  # rounding the numbers can make a program worse
 
     steps: int = Field(
@@ -46,7 +58,7 @@ class ConstantFitting(LocalSearch):
         1.0, gt=0, le=1, description="The part that passes a trial on 64 rows, if there are 192."
     )
 
-    def needed(self) -> tuple[str, ...]:
+    def needed(self) -> tuple[Need, ...]:
         return (*self.needs, "demes") if self.promoted < 1 else self.needs
 
     def check(self, problem: Problem) -> None:
@@ -57,8 +69,8 @@ class ConstantFitting(LocalSearch):
             raise Unfit("this space has no numbers that constant-fitting could change")
 
     def improve(self, genomes: Genomes, costs: Costs | None, context: Context) -> Steps[Population]:
-        data = context.problem.data
-        sample = Sample(data["regression_columns"], data["regression_targets"][: self.rows])
+        data = context.problem.fact(RegressionData)
+        sample = Sample(data.columns, data.targets[: self.rows])
         fitter = Fitter(programs(context.space), sample, context.problem.optimum or 0.0)
         rivals = context.deme and context.deme.population
         if self.promoted == 1 or len(sample.targets) < _WORTH_A_TRIAL or not rivals:
@@ -97,7 +109,7 @@ class ConstantFitting(LocalSearch):
         if len(exact := np.flatnonzero(errors <= fitter.tolerance)) and self.steps:
             smallest = exact[sizes_of(genomes[exact]).argmin()]
             shown[exact] = fitter.polished(genomes[smallest])
-        if self.rows >= len(context.problem.data["regression_targets"]):
+        if self.rows >= len(context.problem.fact(RegressionData).targets):
             return (yield from context.evaluate(shown, work))
         _charge(work, fitter.sample, context)
         return Population(shown, (yield from _screened(shown, errors, context)))
@@ -115,9 +127,8 @@ def _standing(genomes: Genomes, rivals: Population) -> tuple[Array, Array]:
 
 
 def _charge(work: Array, sample: Sample, context: Context) -> None:
-    context.charge(
-        work.sum() * len(sample.targets) / len(context.problem.data["regression_targets"])
-    )
+    share = len(sample.targets) / len(context.problem.fact(RegressionData).targets)
+    context.charge(share * work.sum())
 
 
 def _screened(genomes: Genomes, errors: Array, context: Context) -> Steps[Costs]:

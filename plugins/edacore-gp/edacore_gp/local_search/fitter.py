@@ -7,7 +7,7 @@ import numpy as np
 from edacore import Array, Genomes
 from edacore_gp.kernels.factors import ALL_DIGITS, rounded, tidied
 from edacore_gp.kernels.interpreter import errors
-from edacore_gp.kernels.least_squares import Sample, fit
+from edacore_gp.kernels.least_squares import Sample, Task, fit
 from edacore_gp.kernels.trees import OFFSET, census, numbers_of, sizes_of
 from edacore_gp.spaces.programs import Programs
 from edacore_gp.spaces.symbols import CONSTANT
@@ -27,12 +27,14 @@ class Fitter(NamedTuple):
     def fit(
         self, genomes: Genomes, steps: int, pinned: Array | None = None, goals: Array | None = None
     ) -> tuple[Array, Array]:
+        """Fit in place, and return the errors and the work. See `least_squares.fit`."""
         pinned = np.zeros(self.space.max_size, np.bool_) if pinned is None else pinned
         goals = np.full(len(genomes), np.inf) if goals is None else goals
         symbols, scaled = self.space.tables.symbols, bool(self.space.coefficients)
-        return fit(genomes, symbols, self.sample, scaled, steps, pinned, goals)
+        return fit(genomes, Task(symbols, self.sample, scaled, steps, pinned), goals)
 
     def tidied(self, genomes: Genomes, digits: Array) -> Genomes:
+        """Copies without redundant factors, each rounded to so many significant digits."""
         symbols, scaled = self.space.tables.symbols, bool(self.space.coefficients)
         return tidied(genomes, symbols, scaled, digits.astype(np.int64))
 

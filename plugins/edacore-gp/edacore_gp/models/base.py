@@ -1,17 +1,21 @@
 """What the models of programs share."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from edacore import Array, Context, Distribution, Model
-from edacore_gp.kernels.positions import Places
+from edacore_gp.kernels.positions import Positions
 from edacore_gp.kernels.trees import SYMBOL, Census, Grammar
 from edacore_gp.spaces.programs import programs
 
+D = TypeVar("D", bound=Distribution)
 
-class ProgramModel(Model):
+
+class ProgramModel(Model[D]):
+    """A model that learns from programs."""
+
     spaces = ("program",)
 
 
@@ -30,10 +34,10 @@ class ProgramDistribution(Distribution):
         """The name of each rule's symbol."""
         return [self.symbol_names[symbol] for symbol in self.grammar.rules[rules, SYMBOL]]
 
-    def labelled(self, places: Places, weights: Array) -> list[str]:
-        """Each place's path, with the symbol of the rule that has most weight there."""
+    def labelled(self, positions: Positions, weights: Array) -> list[str]:
+        """Each position's path, with the symbol of the rule that has most weight there."""
         likeliest = self.spelt(weights.argmax(axis=1))
-        return [f"{path}: {name}" for path, name in zip(places.paths(), likeliest, strict=True)]
+        return [f"{path}: {name}" for path, name in zip(positions.paths(), likeliest, strict=True)]
 
 
 def language(context: Context) -> tuple[tuple[Any, ...], tuple[str, ...]]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import Field
 
-from edacore import Array, Context, Distribution, Genomes, Population, Problem
+from edacore import Array, Context, Genomes, Population, Problem
 from edacore.kernels import jit
 from edacore_gp.kernels.growth import Automaton, grow, rule_shares
 from edacore_gp.kernels.hashing import VACANT, VALUE, hash_table, hashed, slot_of
@@ -59,7 +59,7 @@ class InducedGrammar(ProgramDistribution):
         return np.unique(np.column_stack(pairs), axis=0)
 
 
-class Gmpe(ProgramModel):
+class Gmpe(ProgramModel[InducedGrammar]):
     """A stochastic grammar of the selected programs, generalised by merging nonterminals.
 
     A merge is kept if it shortens the message that states the grammar and then the programs.
@@ -76,8 +76,8 @@ class Gmpe(ProgramModel):
         return 60
 
     def learn(
-        self, selected: Population, previous: Distribution | None, context: Context
-    ) -> Distribution:
+        self, selected: Population, previous: InducedGrammar | None, context: Context
+    ) -> InducedGrammar:
         grammar = programs(context.space).tables
         nodes = census(selected.genomes, grammar)
         productions, used = specific_grammar(nodes, grammar)
@@ -104,6 +104,7 @@ def specific_grammar(nodes: Census, grammar: Grammar) -> tuple[Array, Array]:
 def _list_subtrees(
     rules: Array, sizes: Array, depths: Array, table: Array, productions: Array, used: Array
 ) -> int:
+    """Give each distinct subtree a production, found by its hash. Returns their number."""
     count = 0
     for node in range(len(rules) - 1, -1, -1):
         key, child = hashed(hashed(1, min(depths[node], 1)), rules[node]), node + 1

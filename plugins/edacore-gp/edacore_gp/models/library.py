@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import Field
 
-from edacore import Array, Context, Distribution, Genomes, Population, Problem
+from edacore import Array, Context, Genomes, Population, Problem
 from edacore_gp.kernels.growth import grow, normalised, rule_shares, tabulated
 from edacore_gp.kernels.trees import census
 from edacore_gp.models.base import ProgramDistribution, ProgramModel, language
@@ -17,7 +17,9 @@ _EXTRA_LEVELS = 3
 
 
 @dataclass
-class Shelf(ProgramDistribution):
+class Mixture(ProgramDistribution):
+    """One of the `kept` programs or, with the chance `novelty`, a new one by rules' `shares`."""
+
     kept: Genomes
     shares: Array
     novelty: float
@@ -34,7 +36,7 @@ class Shelf(ProgramDistribution):
         return genomes
 
 
-class Library(ProgramModel):
+class Library(ProgramModel[Mixture]):
     """A mixture of the selected programs and of small new ones that use rules as they do."""
 
     novelty: float = Field(0.5, ge=0, le=1, description="The part of the samples that is new.")
@@ -45,11 +47,9 @@ class Library(ProgramModel):
     def population(self, problem: Problem) -> int:
         return 200
 
-    def learn(
-        self, selected: Population, previous: Distribution | None, context: Context
-    ) -> Distribution:
+    def learn(self, selected: Population, previous: Mixture | None, context: Context) -> Mixture:
         grammar = programs(context.space).tables
         counts = np.bincount(census(selected.genomes, grammar).rule, minlength=len(grammar.rules))
         shares = (1 - self.smoothing) * normalised(counts, grammar)
         shares += self.smoothing * context.derived("even", lambda: rule_shares(grammar, _LEAVES))
-        return Shelf(*language(context), selected.genomes, shares, self.novelty)
+        return Mixture(*language(context), selected.genomes, shares, self.novelty)

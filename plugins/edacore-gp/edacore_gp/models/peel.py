@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from pydantic import Field
 
-from edacore import Array, Context, Distribution, Genomes, Population, Problem
+from edacore import Array, Context, Genomes, Population, Problem
 from edacore_gp.kernels.growth import grow, normalised, rule_shares, tabulated
-from edacore_gp.kernels.positions import Places
+from edacore_gp.kernels.positions import Positions
 from edacore_gp.kernels.trees import census
 from edacore_gp.models.base import ProgramDistribution, ProgramModel, language, tally
 from edacore_gp.spaces.programs import programs
@@ -18,13 +18,13 @@ _LEAVES = 0.3
 
 @dataclass
 class RuleTable(ProgramDistribution):
-    """Pheromone on rules: `general` by depth, and `refined` for `places`.
+    """Pheromone on rules: `general` by depth, and `refined` for `positions`.
 
-    A place without pheromone only leads to refined ones, and follows the rules of its depth.
+    A position without pheromone only leads to refined ones, and follows the rules of its depth.
     """
 
     general: Array
-    places: Places
+    positions: Positions
     refined: Array
     exploration: float
 
@@ -33,21 +33,21 @@ class RuleTable(ProgramDistribution):
         return even + (1 - self.exploration) * normalised(pheromone, self.grammar)
 
     def sample(self, count: int, rng: np.random.Generator) -> Genomes:
-        weights = self.chances(np.vstack([self._by_place(), self.general]))
-        return grow(self.grammar, tabulated(self.grammar, weights, self.places), count, rng)
+        weights = self.chances(np.vstack([self._by_position(), self.general]))
+        return grow(self.grammar, tabulated(self.grammar, weights, self.positions), count, rng)
 
     def names(self) -> list[str]:
-        return self.labelled(self.places, self._by_place())
+        return self.labelled(self.positions, self._by_position())
 
     def edges(self) -> Array:
-        return self.places.edges()
+        return self.positions.edges()
 
-    def _by_place(self) -> Array:
+    def _by_position(self) -> Array:
         own = self.refined.any(axis=1, keepdims=True)
-        return np.where(own, self.refined, self.general[self.places.depths])
+        return np.where(own, self.refined, self.general[self.positions.depths])
 
 
-class Peel(ProgramModel):
+class Peel(ProgramModel[RuleTable]):
     """Rules by depth, refined to single locations where the selected programs differ from them."""
 
     evaporation: float = Field(0.3, gt=0, le=1, description="The pheromone lost in a generation.")
@@ -63,32 +63,32 @@ class Peel(ProgramModel):
     def prior(self, context: Context) -> RuleTable:
         grammar = programs(context.space).tables
         general = np.tile(rule_shares(grammar, _LEAVES), (grammar.max_depth, 1))
-        places, refined = Places.root(grammar), np.zeros_like(general[:1])
-        return RuleTable(*language(context), general, places, refined, self.exploration)
+        positions, refined = Positions.root(grammar), np.zeros_like(general[:1])
+        return RuleTable(*language(context), general, positions, refined, self.exploration)
 
     def learn(
-        self, selected: Population, previous: Distribution | None, context: Context
-    ) -> Distribution:
-        table = previous if isinstance(previous, RuleTable) else self.prior(context)
+        self, selected: Population, previous: RuleTable | None, context: Context
+    ) -> RuleTable:
+        table = previous or self.prior(context)
         nodes = census(selected.genomes, table.grammar)
-        places, rows = table.places.grown(nodes)
-        counts = tally(rows, nodes.rule, (len(places), table.general.shape[1]))
-        refined = self._split(table, places, counts, len(selected))
+        positions, rows = table.positions.grown(nodes)
+        counts = tally(rows, nodes.rule, (len(positions), table.general.shape[1]))
+        refined = self._split(table, positions, counts, len(selected))
         own, deposit = refined.sum(axis=1) > 0, self.evaporation / len(selected)
         refined = (1 - self.evaporation) * refined + deposit * counts * own[:, None]
         others = nodes.where(~own[rows])
         general = (1 - self.evaporation) * table.general
         general += deposit * tally(others.depth, others.rule, general.shape)
         own = refined.sum(axis=1) >= self.least_pheromone
-        kept = places.with_ancestors(own)
+        kept = positions.with_ancestors(own)
         refined = (refined * own[:, None])[kept]
-        return replace(table, general=general, places=places.only(kept), refined=refined)
+        return replace(table, general=general, positions=positions.only(kept), refined=refined)
 
-    def _split(self, table: RuleTable, places: Places, counts: Array, selected: int) -> Array:
+    def _split(self, table: RuleTable, positions: Positions, counts: Array, selected: int) -> Array:
         """Refine the busy locations whose use of rules their depth's rules explain worst."""
         refined = np.zeros_like(counts)
         refined[: len(table.refined)] = table.refined
-        inherited = table.chances(table.general)[places.depths]
+        inherited = table.chances(table.general)[positions.depths]
         traffic = counts.sum(axis=1) / selected
         ratios = np.where(counts > 0, normalised(counts, table.grammar) / inherited, 1)
         # The log-likelihood that own rules would gain, less a nat for each rule that they use.

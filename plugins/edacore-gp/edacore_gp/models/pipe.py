@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from pydantic import Field
 
-from edacore import Array, Context, Distribution, Genomes, Population, Problem, is_feasible
+from edacore import Array, Context, Genomes, Population, Problem, is_feasible
 from edacore.kernels import jit
 from edacore_gp.kernels.growth import grow, normalised, rule_shares, tabulated
-from edacore_gp.kernels.positions import Places
+from edacore_gp.kernels.positions import Positions
 from edacore_gp.kernels.trees import HEAD, SYMBOL, Census, best_first, census
 from edacore_gp.models.base import ProgramDistribution, ProgramModel, language
 from edacore_gp.spaces.programs import programs
@@ -20,12 +20,12 @@ _MOST_INCREMENTS = 2**20
 
 @dataclass
 class PrototypeTree(ProgramDistribution):
-    """A row of probabilities and a constant for each place, and a last for any other place.
+    """A row of probabilities and a constant for each position, and a last for any other position.
 
-    A place's constant is NaN until a program has left one there.
+    A position's constant is NaN until a program has left one there.
     """
 
-    places: Places
+    positions: Positions
     probabilities: Array
     constants: Array
     draws_constant: Array
@@ -34,7 +34,7 @@ class PrototypeTree(ProgramDistribution):
 
     def sample(self, count: int, rng: np.random.Generator) -> Genomes:
         grammar = self.grammar
-        automaton = tabulated(grammar, self.probabilities, self.places)
+        automaton = tabulated(grammar, self.probabilities, self.positions)
         likely = self.draws_constant & (self.probabilities > self.constant_threshold)
         cells = (likely & ~np.isnan(self.constants)[:, None]).ravel().nonzero()[0]
         automaton.numbers[cells, 0] = self.constants[cells // len(grammar.rules)]
@@ -42,15 +42,17 @@ class PrototypeTree(ProgramDistribution):
         return grow(grammar, automaton, count, rng)
 
     def names(self) -> list[str]:
-        return self.labelled(self.places, self.probabilities[:-1])
+        return self.labelled(self.positions, self.probabilities[:-1])
 
     def edges(self) -> Array:
-        return self.places.edges()
+        return self.positions.edges()
 
     def grown(self, nodes: Census) -> tuple["PrototypeTree", Array]:
-        """A copy that has a place for each of the nodes, and those places."""
-        places, rows = self.places.grown(nodes)
-        return self._with(places, np.minimum(np.arange(len(places) + 1), len(self.places))), rows
+        """A copy that has a position for each of the nodes, and those positions."""
+        positions, rows = self.positions.grown(nodes)
+        return self._with(
+            positions, np.minimum(np.arange(len(positions) + 1), len(self.positions))
+        ), rows
 
     def pruned(self, threshold: float) -> "PrototypeTree":
         """Without the subtrees that a node's nearly certain symbol takes no argument from."""
@@ -60,16 +62,16 @@ class PrototypeTree(ProgramDistribution):
         # Under a grammar, a node is certain only if each of its nonterminals is.
         settled = certain.sum(axis=1) == grammar.least_sizes.shape[1]
         arities = np.where(settled, (certain * grammar.rule_arities).max(axis=1), grammar.max_arity)
-        unused = self.places.below[np.arange(grammar.max_arity) >= arities[:, None]]
-        kept = ~self.places.with_descendants(np.isin(np.arange(len(self.places)), unused))
-        return self._with(self.places.only(kept), np.flatnonzero(np.append(kept, True)))
+        unused = self.positions.below[np.arange(grammar.max_arity) >= arities[:, None]]
+        kept = ~self.positions.with_descendants(np.isin(np.arange(len(self.positions)), unused))
+        return self._with(self.positions.only(kept), np.flatnonzero(np.append(kept, True)))
 
-    def _with(self, places: Places, rows: Array) -> "PrototypeTree":
+    def _with(self, positions: Positions, rows: Array) -> "PrototypeTree":
         probabilities, constants = self.probabilities.take(rows, axis=0), self.constants[rows]
-        return replace(self, places=places, probabilities=probabilities, constants=constants)
+        return replace(self, positions=positions, probabilities=probabilities, constants=constants)
 
 
-class Pipe(ProgramModel):
+class Pipe(ProgramModel[PrototypeTree]):
     """A probabilistic prototype tree, moved towards each generation's best program."""
 
     leaves: float = Field(0.6, gt=0, lt=1, description="A new node's chance of a terminal.")
@@ -93,7 +95,7 @@ class Pipe(ProgramModel):
         grammar = programs(context.space).tables
         return PrototypeTree(
             *language(context),
-            places=Places.root(grammar),
+            positions=Positions.root(grammar),
             probabilities=np.tile(rule_shares(grammar, self.leaves), (2, 1)),
             constants=np.full(2, np.nan),
             draws_constant=grammar.symbols[grammar.rules[:, SYMBOL], OP] == CONSTANT,
@@ -102,9 +104,9 @@ class Pipe(ProgramModel):
         )
 
     def learn(
-        self, selected: Population, previous: Distribution | None, context: Context
-    ) -> Distribution:
-        tree = previous if isinstance(previous, PrototypeTree) else self.prior(context)
+        self, selected: Population, previous: PrototypeTree | None, context: Context
+    ) -> PrototypeTree:
+        tree = previous or self.prior(context)
         best = _best(selected)
         nodes = census(best.genomes, tree.grammar)
         tree, rows = tree.grown(nodes)
@@ -124,7 +126,10 @@ class Pipe(ProgramModel):
         if not is_feasible(np.array([best, elite])).all():
             return float(best == elite < math.inf)
         zero = min(elite, 0 if problem.optimum is None else problem.sign * problem.optimum)
-        return (self.epsilon + elite - zero) / (self.epsilon + best - zero)
+        # Halved, so that no difference overflows.
+        return (self.epsilon / 2 + (elite / 2 - zero / 2)) / (
+            self.epsilon / 2 + (best / 2 - zero / 2)
+        )
 
     def _adapt(self, tree: PrototypeTree, nodes: Census, rows: Array, merit: float) -> None:
         step, gain = self.increment * self.rate, self.rate * merit

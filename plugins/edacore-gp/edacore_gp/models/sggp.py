@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from pydantic import Field
 
-from edacore import Array, Context, Distribution, Genomes, Population, Problem
+from edacore import Array, Context, Genomes, Population, Problem
 from edacore_gp.kernels.growth import grow, rule_shares, tabulated
 from edacore_gp.kernels.trees import census
 from edacore_gp.models.base import ProgramDistribution, ProgramModel, language, tally
@@ -27,7 +27,7 @@ class WeightedGrammar(ProgramDistribution):
         return grow(self.grammar, tabulated(self.grammar, np.exp(self.log_weights)), count, rng)
 
 
-class Sggp(ProgramModel):
+class Sggp(ProgramModel[WeightedGrammar]):
     """Weights on the grammar's rules, raised by the best programs and lowered by the worst."""
 
     by_depth: bool = Field(True, description="Each depth has weights of its own.")
@@ -48,9 +48,9 @@ class Sggp(ProgramModel):
         )
 
     def learn(
-        self, selected: Population, previous: Distribution | None, context: Context
-    ) -> Distribution:
-        model = previous if isinstance(previous, WeightedGrammar) else self.prior(context)
+        self, selected: Population, previous: WeightedGrammar | None, context: Context
+    ) -> WeightedGrammar:
+        model = previous or self.prior(context)
         order, shape = np.argsort(selected.costs, kind="stable"), model.log_weights.shape
         best, worst = order[: self.best], order[self.best :][::-1][: self.worst]
         nodes = census(selected.genomes[np.concatenate([best, worst])], model.grammar)

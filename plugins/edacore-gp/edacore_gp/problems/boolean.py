@@ -8,7 +8,15 @@ from pydantic import Field
 
 from edacore import Array, Genomes, Problem, ProblemSpec
 from edacore.kernels import jit, pack_rows, parallel_for, popcount
-from edacore_gp.kernels.forward import END, OPERATION, SECOND, load, truth_table, workspace
+from edacore_gp.kernels.forward import (
+    END,
+    OPERATION,
+    SECOND,
+    Workspace,
+    load,
+    truth_table,
+    workspace,
+)
 from edacore_gp.spaces.programs import MaxDepth, MaxSize, Programs
 from edacore_gp.spaces.symbols import NOT, VARIABLE, WHERE
 
@@ -16,6 +24,8 @@ _WORDS = 32
 
 
 class TruthTable(ProblemSpec):
+    """Minimise the cases in which a program of logic differs from a Boolean function."""
+
     functions: tuple[Literal["and", "or", "not", "nand", "nor", "xor", "where"], ...] = Field(
         ("and", "or", "not"), min_length=1, description="What programs are made of."
     )
@@ -23,7 +33,8 @@ class TruthTable(ProblemSpec):
     max_depth: MaxDepth = 64
 
     @abstractmethod
-    def inputs(self) -> list[str]: ...
+    def inputs(self) -> list[str]:
+        """The names of the function's arguments."""
 
     @abstractmethod
     def answers(self, cases: Array) -> Array:
@@ -41,8 +52,8 @@ class TruthTable(ProblemSpec):
 
             def fill(start: int, stop: int) -> None:
                 tape, numbers, values = workspace(space.max_size, _WORDS)
-                room, rows = (tape, numbers, values.view(np.uint64)), slice(start, stop)
-                _count_wrong(genomes[rows], space.tables.symbols, words, *room, wrong[rows])
+                room, rows = Workspace(tape, numbers, values.view(np.uint64)), slice(start, stop)
+                _count_wrong(genomes[rows], space.tables.symbols, words, room, wrong[rows])
 
             parallel_for(fill, len(genomes), item_ns=space.max_size * (2 + words.shape[1] / 8))
             return wrong
@@ -84,15 +95,10 @@ class Multiplexer(TruthTable):
 
 @jit(_nrt=False)
 def _count_wrong(
-    genomes: Genomes,
-    symbols: Array,
-    words: Array,
-    tape: Array,
-    numbers: Array,
-    values: Array,
-    wrong: Array,
+    genomes: Genomes, symbols: Array, words: Array, room: Workspace, wrong: Array
 ) -> None:
     """The last two rows of `words` are the answers, and which bits are cases at all."""
+    tape, numbers, values = room
     for row in range(len(genomes)):
         size = load(genomes[row], symbols, tape, numbers)
         for first in range(0, words.shape[1], _WORDS):

@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from edacore import Array, InputError, InputFile, Population, Problem, ProblemSpec
+from edacore_gp.problems.facts import RegressionData
 from edacore_gp.problems.scoring import Scorer, size_records
 from edacore_gp.problems.table import (
     Layout,
@@ -83,7 +84,7 @@ class Regression(ProblemSpec):
             "minimize",
             scorer.evaluate,
             optimum=scorer.tolerance,
-            data={"regression_columns": scorer.columns, "regression_targets": scorer.targets},
+            facts=(RegressionData(scorer.columns, scorer.targets),),
             details=details,
             observe=size_records,
             least_gain=_LEAST_GAIN,

@@ -44,6 +44,7 @@ class Scorer:
         self.tolerance = _ROUNDING * math.sqrt(np.mean(self.targets**2))
 
     def evaluate(self, genomes: Genomes) -> Array:
+        """Each program's root mean squared error on the fitted rows, or NaN."""
         if self.space.compiled:
             return errors(genomes, self.space.tables.symbols, self.columns, self.targets)
         return np.array([self._errors(each)[0] for each in self.space.decode(genomes)])
@@ -60,6 +61,7 @@ class Scorer:
         return math.sqrt(squares[:trained].mean()), math.sqrt(held_out)
 
     def details(self, best: Program, records: Population | None) -> dict[str, Any]:
+        """`result.details`, from the best program and the `size_records`."""
         known = self.space.decode(records.genomes) if records else []
         listed: list[dict[str, Any]] = []
         for program in (each for each in known if each.size < best.size):

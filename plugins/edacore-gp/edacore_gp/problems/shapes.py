@@ -17,26 +17,32 @@ _FULL_BONUS, _PARTIAL_BONUS, _PENALTY, _COMPLETE_BONUS = 2.0, 1.0, 1 / 3, 2.0
 
 # Run as programs, these trees give the nested tuple of their leaves.
 def A(a: Any) -> Any:
+    """The royal tree's function of level 1."""
     return (a,)
 
 
 def B(a: Any, b: Any) -> Any:
+    """The royal tree's function of level 2."""
     return a, b
 
 
 def C(a: Any, b: Any, c: Any) -> Any:
+    """The royal tree's function of level 3."""
     return a, b, c
 
 
 def D(a: Any, b: Any, c: Any, d: Any) -> Any:
+    """The royal tree's function of level 4."""
     return a, b, c, d
 
 
 def E(a: Any, b: Any, c: Any, d: Any, e: Any) -> Any:
+    """The royal tree's function of level 5."""
     return a, b, c, d, e
 
 
 def join(left: Any, right: Any) -> Any:
+    """The trap's only function."""
     return left, right
 
 
@@ -69,6 +75,7 @@ class RoyalTree(ProblemSpec):
 
 @jit(_nrt=False)
 def _royal(genomes: Genomes, symbols: Array, ends: Array, room: Array, values: Array) -> None:
+    """Score each tree from its leaves up. `room` holds each node's score and if it is perfect."""
     scores, perfect = room[0], room[1]
     for row in range(len(genomes)):
         genome = genomes[row]

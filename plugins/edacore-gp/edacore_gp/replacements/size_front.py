@@ -33,25 +33,19 @@ class SizeFront(Replacement):
         order = np.lexsort((sizes, pool.costs))
         beaten = np.zeros(programs(context.space).max_size + 1, np.int64)
         seen, ranks = hash_table(len(pool)), np.empty(len(pool), np.int64)
-        _rank(sizes[order], shapes[order], pool.costs[order], self.tolerance, seen, beaten, ranks)
+        _rank((sizes[order], shapes[order], pool.costs[order]), self.tolerance, seen, beaten, ranks)
         return pool.take(order[np.sort(ranks)[: len(population)] % len(pool)])
 
 
 @jit(_nrt=False)
 def _rank(
-    sizes: Array,
-    shapes: Array,
-    costs: Costs,
-    tolerance: float,
-    seen: Array,
-    beaten: Array,
-    ranks: Array,
+    programs: tuple[Array, Array, Costs], tolerance: float, seen: Array, beaten: Array, ranks: Array
 ) -> None:
     """A rank is a multiple of the count, plus the row.
 
-    The programs come best first. `beaten[size]` counts those no larger.
+    The programs' sizes, shapes and costs come best first. `beaten[size]` counts those no larger.
     """
-    last_cost, last_size, count = -np.inf, 0, len(costs)
+    (sizes, shapes, costs), last_cost, last_size, count = programs, -np.inf, 0, len(ranks)
     for row in range(count):
         slot = slot_of(seen, shapes[row])
         twin = costs[row] - last_cost < tolerance * abs(costs[row]) and sizes[row] >= last_size

@@ -1,21 +1,33 @@
 """Samples around a template: a selected program, of which one part comes from the model."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from edacore import Array, Context, Genomes, Population, Sampler
+from edacore import Array, Context, ExactSampling, Genomes, Population, Sampler, Steps
 from edacore.kernels import Word, inline, jit, parallel_for, random_bits, random_key, uniform
-from edacore_gp.kernels.trees import OFFSET, SCALE, Grammar, capacity, derive, find_ends
+from edacore_gp.kernels.trees import OFFSET, SCALE, Derivation, Grammar, capacity, derive, find_ends
 from edacore_gp.spaces.programs import programs
 from edacore_gp.spaces.symbols import ARITY, CONSTANT, OP, VARIABLE
+from edacore_shared.plateau import leave_plateau
 
 # The chances of the edits, as running totals. What is left changes a number.
 _REPLACE, _WRAP, _RELABEL, _HOIST = 0.3, 0.7, 0.85, 0.95
+_SIGN_CHANGE = 0.1
 _ATTEMPTS = 16
 _MOST_HOISTS = 3
 # The random numbers of one edit.
 _KIND, _AT, _SOURCE, _FIRST, _SECOND, _DRAWS = range(6)
+
+
+class _Editor(NamedTuple):
+    """The space's symbols, whether inputs have factors, and scratch for one edit."""
+
+    symbols: Array
+    scaled: bool
+    drafts: Array
+    ends: Array
+    draws: Array
 
 
 class Grafting(Sampler):
@@ -26,13 +38,19 @@ class Grafting(Sampler):
     """
 
     spaces = ("program",)
-    needs = ("exact-sampling",)
+    needs = (ExactSampling,)
     uses = {"selection": "tournament"}
 
+    def offspring(
+        self, distribution: ExactSampling, count: int, population: Population, context: Context
+    ) -> Steps[Population]:
+        drawn = yield from leave_plateau(count, population, context)
+        return drawn or (yield from super().offspring(distribution, count, population, context))
+
     def sample(
-        self, distribution: Any, count: int, population: Population, context: Context
+        self, distribution: ExactSampling, count: int, population: Population, context: Context
     ) -> Genomes:
-        donors: Genomes = distribution.sample(count, context.rng)
+        donors = distribution.sample(count, context.rng)
         if not len(population):
             return donors
         space = programs(context.space)
@@ -44,8 +62,10 @@ class Grafting(Sampler):
             # Twice the room, so that a draft may be too large for a while.
             drafts = np.zeros((2, 4 * space.max_size + 2))
             ends = np.empty((2, 2 * space.max_size), np.int64)
-            room = drafts, ends, np.empty(_DRAWS), *grammar.workspace()
-            _graft(start, stop, hosts, donors, grammar, scaled, key, *room, children)
+            editor = _Editor(grammar.symbols, scaled, drafts, ends, np.empty(_DRAWS))
+            _graft(
+                start, stop, (hosts, donors, children), grammar, editor, grammar.derivation(), key
+            )
 
         parallel_for(fill, count, item_ns=20 * space.max_size)
         return children
@@ -55,19 +75,14 @@ class Grafting(Sampler):
 def _graft(
     start: int,
     stop: int,
-    hosts: Genomes,
-    donors: Genomes,
+    programs: tuple[Genomes, ...],
     grammar: Grammar,
-    scaled: bool,
+    editor: _Editor,
+    room: Derivation,
     run_key: Word,
-    drafts: Array,
-    ends: Array,
-    draws: Array,
-    outline: Array,
-    derivable: Array,
-    children: Genomes,
 ) -> None:
-    symbols = grammar.symbols
+    """Fill each child with a valid edit of a random host, or failing that with a donor."""
+    (hosts, donors, children), drafts, draws = programs, editor.drafts, editor.draws
     for row in range(start, stop):
         key, child, done = random_bits(run_key, row), children[row], False
         host, drawn = hosts[int(uniform(key, 0) * len(hosts))], 1
@@ -77,13 +92,11 @@ def _graft(
                 for draw in range(_DRAWS):
                     draws[draw], drawn = uniform(key, drawn), drawn + 1
                 source, draft = draft, drafts[turn % 2]
-                size = _edit(source, donor, symbols, scaled, turn > 0, draws, ends, draft)
+                size = _edit(source, donor, editor, turn > 0, draft)
                 if size <= grammar.max_size:
                     break
             if 0 < size <= grammar.max_size:
-                done = _finish(draft, size, host, child) and derive(
-                    child, grammar, outline, derivable
-                )
+                done = _finish(draft, size, host, child) and derive(child, grammar, room)
             if done:
                 break
         for column in range(0 if done else len(child)):
@@ -91,21 +104,13 @@ def _graft(
 
 
 @inline
-def _edit(
-    host: Array,
-    donor: Array,
-    symbols: Array,
-    scaled: bool,
-    shrink: bool,
-    draws: Array,
-    ends: Array,
-    draft: Array,
-) -> int:
+def _edit(host: Array, donor: Array, editor: _Editor, shrink: bool, draft: Array) -> int:
     """Returns the draft's size, or 0 if the edit that was drawn does not apply.
 
     In place of the host's subtree `at`, every edit puts a run of the donor's nodes, a run of
     that subtree's own, and another of the donor's.
     """
+    symbols, scaled, _, ends, draws = editor
     kind, host_ends, donor_ends = _RELABEL if shrink else draws[_KIND], ends[0], ends[1]
     host_size = find_ends(host, symbols, host_ends)
     at = int(draws[_AT] * host_size)
@@ -119,11 +124,8 @@ def _edit(
         if source < 0:
             return 0
         gap = _argument(donor, source, symbols, donor_ends, draws[_FIRST])
-        before, kept, after = (
-            (source, gap),
-            (at, host_ends[at]),
-            (donor_ends[gap], donor_ends[source]),
-        )
+        before, after = (source, gap), (donor_ends[gap], donor_ends[source])
+        kept = at, host_ends[at]
     elif kind < _RELABEL:
         if symbols[int(donor[source]), ARITY] != symbols[int(host[at]), ARITY]:
             return 0
@@ -144,7 +146,7 @@ def _edit(
         # Mostly near 1, but as far as a factor of ten either way, and now and then negative.
         swing = 2 * draws[_FIRST] - 1
         kept, factor = (at, at + 1), 10.0 ** (swing * swing * swing)
-        factor = -factor if draws[_SECOND] < 0.1 else factor
+        factor = -factor if draws[_SECOND] < _SIGN_CHANGE else factor
     size = _splice(host, donor, ((0, at), before, kept, after, (host_ends[at], host_size)), draft)
     draft[capacity(draft) + at] *= factor
     return size
@@ -160,6 +162,7 @@ def _function_near(node: int, ends: Array) -> int:
 
 @inline
 def _argument(genome: Array, node: int, symbols: Array, ends: Array, draw: float) -> int:
+    """One of the node's arguments, by a draw from [0, 1)."""
     argument = node + 1
     for _ in range(int(draw * symbols[int(genome[node]), ARITY])):
         argument = ends[argument]

@@ -38,10 +38,12 @@ class Program:
 
     @property
     def size(self) -> int:
+        """The number of functions and leaves."""
         return int(np.count_nonzero(self.genome[: self.space.max_size] >= 0))
 
     @property
     def depth(self) -> int:
+        """The number of levels; a leaf has one."""
         return int(census(self.genome[None], self.space.tables).depth.max()) + 1
 
     def __call__(self, *values: Any, **named: Any) -> Any:

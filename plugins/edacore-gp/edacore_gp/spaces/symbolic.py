@@ -31,6 +31,7 @@ _LOGIC = {name: getattr(sympy, name.title()) for name in ("and", "or", "not", "n
 
 
 def to_sympy(nodes: Nodes, scale: float, offset: float) -> Any:
+    """The expression `scale * program + offset`."""
     # In a program of logic alone the inputs are truth values, and otherwise numbers.
     logical = all(s.op == VARIABLE or s.name in (*_LOGIC, "where") for s, _ in nodes)
 

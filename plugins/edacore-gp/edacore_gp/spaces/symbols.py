@@ -21,6 +21,8 @@ CONSTANT_NAME = "const"
 
 
 class Symbol(NamedTuple):
+    """A function or a leaf: its name, the interpreter's operation, and NumPy's function."""
+
     name: str
     op: int
     arity: int = 0
@@ -91,8 +93,10 @@ def own_symbol(function: Callable[..., Any]) -> Symbol:
 
 
 def number_text(value: float) -> str:
+    """The shortest text that reads back as this number."""
     return repr(float(value) + 0.0).removesuffix(".0")
 
 
 def literal(value: float) -> Symbol:
+    """A leaf for a fixed number in a grammar."""
     return Symbol(number_text(value), LITERAL, operand=value)

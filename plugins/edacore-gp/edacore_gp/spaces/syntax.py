@@ -99,6 +99,7 @@ class Term(NamedTuple):
 
 
 def read(text: str) -> Term:
+    """Parse a formula. Raises `InputError` if it is none."""
     if len(text) > _LONGEST_TEXT:
         raise InputError(f"a formula may have {_LONGEST_TEXT:,} characters at most")
     try:

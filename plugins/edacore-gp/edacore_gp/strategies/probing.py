@@ -11,6 +11,7 @@ import numpy as np
 from pydantic import Field
 
 from edacore import Context, Deme, Problem, State, Steps, Strategy, Unfit
+from edacore_gp.problems.facts import RegressionData
 from edacore_gp.spaces.programs import Programs, programs
 from edacore_gp.spaces.symbols import ADD, MUL
 
@@ -34,7 +35,7 @@ class Probing(Strategy):
     """A main strategy, and short runs with + - * and a random few of the other functions."""
 
     spaces = ("program",)
-    needs = ("regression_targets",)
+    needs = (RegressionData,)
     uses = Deme.uses
 
     main: Strategy = Field(
@@ -64,7 +65,7 @@ class Probing(Strategy):
         yield from self.main.step(state.main, context)
         if (deme := context.deme) is not None:
             state.least_error = min(state.least_error, float(deme.population.costs.min()))
-            spread = context.derived("spread", context.problem.data["regression_targets"].std)
+            spread = context.derived("spread", context.problem.fact(RegressionData).targets.std)
             share = self.exact_share if state.least_error < _NEARLY_EXACT * spread else self.share
             state.credit += deme.size * share / (1 - share)
 

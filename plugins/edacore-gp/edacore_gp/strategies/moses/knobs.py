@@ -36,6 +36,7 @@ class LogicKnobs:
         return reduced
 
     def around(self, genome: Array) -> Slot:
+        """The root of a template whose first settings give this program."""
         formula = self._formula(genome)
         return self._decorated(Junction(not formula.conjunctive, (), (formula,)), set())
 
@@ -89,6 +90,7 @@ class SymbolKnobs:
         self.arities = np.array([symbol.arity for symbol in space.symbols])
 
     def reduced(self, genome: Array) -> Genomes:
+        """One row: the program with its constants folded and its operands in order."""
         codes = self.space.codes
         constant = self.space.symbols[codes[CONSTANT_NAME]] if CONSTANT_NAME in codes else None
         nodes = ordered(Program(self.space, genome).nodes, constant)
@@ -99,6 +101,7 @@ class SymbolKnobs:
         return reduced
 
     def around(self, genome: Array) -> Slot:
+        """The root of a template whose first settings give this program."""
         return fold(Program(self.space, genome).nodes, self._decorated)
 
     def _decorated(self, symbol: Symbol, number: float, arguments: list[Slot]) -> Slot:
@@ -128,6 +131,7 @@ class SymbolKnobs:
 
 
 def knobs_for(space: Programs, rng: np.random.Generator) -> LogicKnobs | SymbolKnobs:
+    """The reduction and the knobs that suit the space's functions."""
     others = {symbol.name for symbol in space.symbols if symbol.op != VARIABLE}
     logical = others == {"and", "or", "not"} and not space.coefficients
     return (LogicKnobs if logical else SymbolKnobs)(space, rng)

@@ -11,6 +11,8 @@ from edacore_gp.strategies.moses.template import DROP, PASS, Template
 
 @dataclass
 class KnobModel(ProgramDistribution):
+    """Programs from a template, by a distribution of its knobs' `settings`."""
+
     template: Template
     settings: Distribution
     exemplar: Array

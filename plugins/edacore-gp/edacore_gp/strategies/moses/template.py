@@ -58,20 +58,16 @@ class Template(State):
     def programs(self, settings: Array, grammar: Grammar) -> tuple[Genomes, Array]:
         """A program for each row, and whether it is one: neither empty nor beyond the limits."""
         genomes, room = grammar.blank(len(settings)), np.empty((2, len(self.ends)), np.int64)
-        _instantiate(settings, self.ends, self.knobs, self.symbols, self.numbers, room, genomes)
+        _instantiate(settings, (self.ends, self.knobs, self.symbols, self.numbers), room, genomes)
         return genomes, census(genomes, grammar).valid
 
 
 @jit(_nrt=False)
 def _instantiate(
-    settings: Array,
-    ends: Array,
-    knobs: Array,
-    symbols: Array,
-    numbers: Array,
-    room: Array,
-    genomes: Genomes,
+    settings: Array, template: tuple[Array, ...], room: Array, genomes: Genomes
 ) -> None:
+    """Size each slot's subtree from the leaves up, and then write out the slots that show."""
+    ends, knobs, symbols, numbers = template
     sizes, shown, max_size = room[0], room[1], genomes.shape[1] // 2 - 1
     for row in range(len(genomes)):
         for slot in range(len(ends) - 1, -1, -1):
