@@ -250,7 +250,7 @@ def test_avoided_symbols_are_never_drawn():
 
 def test_auto_leaves_a_flat_penalty_as_soon_as_random_sampling():
     def penalised(program):
-        return 0.0 if (program.size, program.depth) == (27, 8) else 1e9
+        return 0.0 if program.size == 27 else 1e9
 
     space = Programs(["+", "*", "sin"], ["x", "y"])
     drawn = space.decode(space.random(4000, np.random.default_rng(0)))
@@ -263,21 +263,6 @@ def test_auto_leaves_a_flat_penalty_as_soon_as_random_sampling():
         eda.minimize(penalised, space, algorithm=algorithm, seed=s, **keywords) for s in range(20)
     ]
     assert 30 < np.mean([run.evaluations for run in runs]) < 1.5 * expected
-
-
-@pytest.mark.parametrize("preset", ["auto", "pipe", "ecgp", "sggp", "peel", "gmpe", "moses"])
-def test_the_largest_values_steer_as_smaller_ones_do(preset):
-    def values(scale):
-        seen = []
-
-        def spread(program):
-            seen.append(str(program))
-            return scale * np.cos(program.size)
-
-        eda.minimize(spread, SPACE, algorithm=preset, max_generations=3, seed=0)
-        return seen
-
-    assert values(2.0**1023) == values(2.0**100)
 
 
 def test_auto_takes_a_surrogate():

@@ -1,3 +1,4 @@
+from itertools import permutations
 from statistics import median
 
 import numpy as np
@@ -6,7 +7,7 @@ import pytest
 import edacore as eda
 from edacore_perm.presets import PRESETS
 from tests.instances import INSTANCES, needs_instances
-from tests.perm.helpers import build, context_for, cycle_edges, instance
+from tests.perm.helpers import build, context_for, cycle_edges, instance, values
 
 VARIANTS = [
     *({"preset": preset.name} for preset in PRESETS if not preset.several),
@@ -174,3 +175,14 @@ def test_the_largest_values_steer_as_small_ones_do(preset):
         return eda.minimize(displacement, eda.Permutation(8), algorithm=preset, **keywords).x
 
     assert solved(1e308).tolist() == solved(1.0).tolist() == list(range(8))
+
+
+@pytest.mark.parametrize("kind", ["tsp", "qap", "flowshop", "black box"])
+def test_auto_takes_a_surrogate_on_another_scale(kind):
+    options = instance("qap", 7, 0) | {"black_box": True} if " " in kind else instance(kind, 7, 0)
+    problem = build(**options)
+    cheap = {"name": "cheap", "function": lambda x: values(problem, [x])[0] / 100, "generations": 2}
+    config = {"problem": options, "algorithm": {"surrogate": cheap}}
+    result = eda.run(config, max_evaluations=3000, seed=0)
+    assert result.counters["estimates"] > 0
+    assert result.value == pytest.approx(values(problem, permutations(range(7))).min())
