@@ -227,8 +227,8 @@ def microseconds(preset, size, generations):
 
 @table("permutation-scale")
 def presets_by_size():
-    # These would take minutes or gigabytes at 3,000 elements, or refuse so many.
-    largest = {"ice": 300, "dteda": 300, "ebna-perm": 30}
+    # These would take minutes or gigabytes at 3,000 elements.
+    largest = {"ice": 300, "dteda": 300, "ebna-perm": 300}
     for preset in PRESETS:
         microseconds(preset, 30, 3)
         cells = {"preset": f"`{preset}`"}

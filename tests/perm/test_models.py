@@ -206,6 +206,27 @@ def test_a_masked_network_keeps_dependencies(inner):
     assert fitted.graph().number_of_edges() >= 4
 
 
+def test_pooled_values_let_a_small_sample_show_its_dependencies():
+    data = np.hstack([two_pairs(100), np.tile(np.arange(6, 30), (100, 1))])
+    assert not MaskedNetwork().fit(data).graph().edges
+    fitted = MaskedNetwork(values=3).fit(data)
+    assert {frozenset(v // 3 for v in edge) for edge in fitted.graph().edges} == {
+        frozenset([0]),
+        frozenset([1]),
+    }
+    assert set(map(tuple, fitted.sample(300, seed=0))) == set(map(tuple, data))
+
+
+def test_pooled_elements_keep_their_own_frequencies():
+    table = node_counts(DATA) + 0.02 * (node_counts(DATA) < node_counts(DATA).max(axis=1)[:, None])
+
+    def chance(x):
+        return np.prod([table[i, x[i]] / table[i, x[i:]].sum() for i in range(3)])
+
+    fitted = MaskedNetwork(model={"name": "univariate", "smoothing": 0}, values=2).fit(DATA)
+    assert_drawn_in_proportion(fitted.sample(10_000, seed=0), chance)
+
+
 def test_a_mask_renormalises_the_table():
     fitted = MaskedNetwork(model={"name": "univariate", "smoothing": 0.5}).fit(DATA)
     table = node_counts(DATA) + 0.5

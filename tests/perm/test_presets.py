@@ -140,9 +140,26 @@ def test_a_restriction_follows_the_distances_of_an_assignment():
     assert max(distances[edge] for edge in edges) <= 2
 
 
-def test_dense_tables_are_refused_with_presets_that_work():
-    with pytest.raises(eda.ConfigError, match=r'256 elements, not 257.*"dteda"'):
-        eda.minimize(sum, eda.Permutation(257), algorithm="ebna-perm")
+def test_tables_of_all_elements_are_refused_where_they_would_be_too_large():
+    with pytest.raises(eda.ConfigError, match="256 elements, not 257; set values"):
+        eda.minimize(sum, eda.Permutation(257), algorithm={"model": "masked-network"})
+    eda.minimize(sum, eda.Permutation(257), algorithm="ebna-perm", max_generations=2)
+
+
+def test_ebna_needs_its_edges_to_escape_traps():
+    def traps(batch):
+        """Each element at home scores 0.3, but a block of three that is rotated scores 1."""
+        blocks, home = batch.reshape(len(batch), -1, 3), np.arange(12).reshape(-1, 3)
+        rotated = (blocks == np.roll(home, 1, axis=1)).all(axis=2)
+        return 0.3 * (blocks == home).sum(axis=(1, 2)) + rotated.sum(axis=1)
+
+    def rotated_blocks(**network):
+        algorithm = {"preset": "ebna-perm", "model": {"model": network}}
+        keywords = {"algorithm": algorithm, "vectorized": True, "max_evaluations": 100_000}
+        runs = [eda.maximize(traps, eda.Permutation(12), seed=s, **keywords) for s in range(4)]
+        return np.mean([10 * (run.value - 3.6) for run in runs])
+
+    assert rotated_blocks(max_parents=0) < 1.5 < 2 < rotated_blocks()
 
 
 def test_a_tree_takes_more_elements_than_a_byte_holds():

@@ -69,20 +69,21 @@ PRESETS = [
     ),
     _preset(
         "ebna-perm",
-        "EBNA's Bayesian network over places, sampled so that no element repeats.",
+        "EBNA's Bayesian network over positions, sampled so that no element repeats.",
         _generational(
             {
                 "name": "masked-network",
                 "model": {"name": "bayesian-network", "warm_start": True, "smoothing": 0.02},
+                "values": 3,
             },
             0.5,
-            0.0,
+            0.5,
         )
         | {"metric": "bic"},
     ),
     _preset(
         "dteda",
-        "A dependency tree over places, sampled so that no element repeats.",
+        "A dependency tree over positions, sampled so that no element repeats.",
         {
             "selection": "tournament",
             "model": {"name": "masked-network", "model": {"name": "tree", "smoothing": 0.01}},
