@@ -10,7 +10,9 @@ from typer.testing import CliRunner
 import edacore as eda
 from edacore.cli.app import app
 from edacore_gp import Programs
+from edacore_gp.kernels.least_squares import Sample
 from edacore_gp.kernels.trees import sizes_of
+from edacore_gp.local_search.fitter import Fitter
 from edacore_gp.problems.facts import RegressionData
 from edacore_gp.problems.regression import Regression
 from edacore_gp.problems.scoring import size_records
@@ -282,3 +284,24 @@ def test_the_estimator_uses_a_frames_names_and_survives_a_pole():
     model = SymbolicRegressor(max_size=7, random_state=0).fit(frame, 2 * frame["y"] / frame["v 2"])
     assert model.to_sympy() == 2 * sympy.Symbol("y") / sympy.Symbol("v_2")
     assert model.predict(frame[:1] * 0) == [model.target_mean_]
+
+
+@pytest.mark.parametrize(
+    ("found", "simplest"),
+    [
+        ("exp(2e-17*y)/x", "1/x"),
+        ("x/(exp(2e-17*z) + y)", "x/(1 + y)"),
+        ("sqrt(x*x + cos(1e-9*y))", "sqrt(x*x + 1)"),
+        ("exp(log(x) + log(y))", "x*y"),
+        ("x/(exp(1e-17*x)/y)*z", "x*y*z"),
+        ("z*sin(y)/(z*x)", "sin(y)/x"),
+        ("sin(x/(0.5/y))", "sin(2*x*y)"),
+    ],
+)
+def test_an_exact_formula_loses_its_junk(found, simplest):
+    data = dict(zip("xyz", np.random.default_rng(0).uniform(1, 3, (3, 50)), strict=True))
+    problem = build(regression(data | {"f": eval(simplest, vars(np), data)}))
+    fact = problem.fact(RegressionData)
+    fitter = Fitter(problem.space, Sample(fact.columns, fact.targets), problem.optimum)
+    polished = fitter.polished(problem.space.parse(found).genome)
+    assert str(problem.space.decode(polished[None])[0]) == simplest
