@@ -16,6 +16,9 @@ from edacore.population import Array, Genomes
 from edacore.problem.graph import Graph
 from edacore.problem.quadratic import Quadratic, sum_couplings
 
+# Sums of whole numbers are exact below this. Of any other sum, this part may be rounding.
+_LARGEST_EXACT, _ROUNDING = 2.0**50, 2.0**-46
+
 
 class Incidence(NamedTuple):
     """Variable `v` is in `terms[starts[v]:starts[v + 1]]`, with these strides."""
@@ -112,25 +115,43 @@ class Structure:
     def matrix(self) -> Array:
         return self.graph.matrix()
 
-    @cached_property
+    @property
     def quadratic(self) -> Quadratic | None:
-        """The same function as a polynomial, if no term has more than two bits."""
+        """The same function as a polynomial, if no term has more than two bits.
+
+        None, too, if rounding in the sums of its largest coefficients could hide its smallest.
+        """
+        return self._polynomial[0]
+
+    @property
+    def rounding(self) -> float:
+        """The most that `quadratic` errs in the gain of a flip. It is 0 for whole numbers."""
+        return self._polynomial[1]
+
+    @cached_property
+    def _polynomial(self) -> tuple[Quadratic | None, float]:
         orders = np.diff(self.starts)
         if (self.alphabet != 2).any() or (orders > 2).any() or (orders < 1).any():
-            return None
+            return None, 0.0
         first, last, pair = self.starts[:-1], self.starts[1:] - 1, orders == 2
-        u, v = self.variables[first], self.variables[last]
+        u, v, size = self.variables[first], self.variables[last], len(self.alphabet)
         step_u, step_v = self.strides[first], self.strides[last] * pair
         neither, only_u, only_v, both = (
             self.table[self.origins + step] for step in (0, step_u, step_v, step_u + step_v)
         )
-        size, graph = len(self.alphabet), self.graph
-        linear = np.bincount(u, only_u - neither, size) + np.bincount(v, only_v - neither, size)
+        by_u, by_v, by_v_after_u = only_u - neither, only_v - neither, both - only_u
+        changes = np.abs([by_u, by_v, by_v_after_u, both - only_v])
+        reach = np.bincount(np.append(u, v), np.tile(changes.sum(axis=0), 2), size).max()
+        is_exact = reach < _LARGEST_EXACT and (changes == np.rint(changes)).all()
+        rounding = 0.0 if is_exact else float(_ROUNDING * reach)
+        if not is_exact and not changes.min(initial=np.inf, where=changes > 0) > 4 * rounding:
+            return None, 0.0
+        graph, linear = self.graph, np.bincount(u, by_u, size) + np.bincount(v, by_v, size)
         keys = np.concatenate([(u * size + v)[pair], (v * size + u)[pair]])
         slots = np.searchsorted(graph.sources * size + graph.neighbours, keys)
-        couplings = np.tile((both - only_u - only_v + neither)[pair], 2)
-        weights = np.bincount(slots, couplings, len(graph.neighbours))
-        return Quadratic(float(neither.sum()), linear.astype(float), graph, weights.astype(float))
+        weights = np.bincount(slots, np.tile((by_v_after_u - by_v)[pair], 2), len(graph.neighbours))
+        form = Quadratic(float(neither.sum()), linear.astype(float), graph, weights.astype(float))
+        return form, rounding
 
 
 def interaction_graph(size: int, starts: Array, variables: Array) -> Graph:

@@ -113,6 +113,7 @@ def test_other_values_cover_the_alphabet_up_to_a_limit(alphabet):
 def test_ranking_completes_a_trap_that_lacks_one_bit():
     context = context_for(eda.Problem(eda.Binary(50)))
     context.saved["first-improvement"] = -np.inf  # so that no solution gets more than one sweep
+    context.saved["first-improvement plateau"] = False
     almost = np.tile(np.array([1, 1, 0, 1, 1], np.uint8), (4, 10))
     for ranked in (True, False):
         steps = FirstImprovement(ranked=ranked).improve(almost.copy(), None, context)

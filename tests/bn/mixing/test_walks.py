@@ -10,7 +10,7 @@ from edacore_bn.local_search.one_problem.clause_weighting import ClauseWeighting
 from edacore_bn.local_search.one_problem.colour_tabu import ColourTabu, ConflictTabu
 from edacore_bn.local_search.one_problem.item_swaps import ItemSwaps
 from edacore_bn.local_search.one_problem.set_swaps import CoverSwaps, SetSwaps
-from edacore_bn.local_search.structured.annealing import Annealing, anneal, scaled
+from edacore_bn.local_search.structured.annealing import Annealing, anneal, plan
 from edacore_shared import facts
 from tests.bn.mixing.support import all_strings, problem_of, random_structure
 
@@ -29,12 +29,12 @@ def random_edges(rng, size):
     return pairs[rng.random(len(pairs)) < rng.random()]
 
 
-@given(seeds, st.sampled_from([1, -1]), st.sampled_from([1, 10**5]))
+@given(seeds, st.sampled_from([1, -1]), st.sampled_from([1, 10**5, 10**12]))
 def test_a_cold_sweep_is_the_plain_one_in_every_lane(seed, sign, outlier):
     rng = np.random.default_rng(seed)
     structure = random_structure(rng, 12, 2)
-    structure.table[0] *= outlier  # it needs 32 bits
-    costs, genomes = scaled(structure.quadratic, sign), eda.Binary(12).random(64, rng)
+    structure.table[0] *= outlier  # it needs 32 or 64 bits
+    costs, genomes = plan(structure, sign).scaled, eda.Binary(12).random(64, rng)
     dtype = costs.couplings.weights.dtype
     masks = -genomes.T.astype(dtype, order="C")
     anneal(masks, costs, np.zeros(1), np.ones(4096, np.float32), np.uint64(0), np.empty(576, dtype))
@@ -49,7 +49,7 @@ def test_a_cold_sweep_is_the_plain_one_in_every_lane(seed, sign, outlier):
 def test_a_constant_temperature_gives_the_boltzmann_distribution():
     rng = np.random.default_rng(3)
     structure = random_structure(rng, 3, 2)
-    costs, strings = scaled(structure.quadratic, 1), all_strings(3)
+    costs, strings = plan(structure, 1).scaled, all_strings(3)
     scale = np.abs(costs.couplings.weights).max() / np.abs(structure.quadratic.weights).max()
     masks, bars, counts = np.zeros((3, 64), np.int16), np.empty(576, np.int16), np.zeros(8)
     for key in np.arange(300, dtype=np.uint64):

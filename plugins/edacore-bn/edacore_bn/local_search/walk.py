@@ -1,4 +1,4 @@
-"""What the walks share: an effort that grows in a run, and sets that kernels can draw from."""
+"""The base of the stochastic searches through a problem's structure or facts."""
 
 from abc import abstractmethod
 from typing import ClassVar, Generic, TypeVar
@@ -7,7 +7,8 @@ import numpy as np
 from pydantic import Field
 
 from edacore import Array, Context, Costs, Genomes, LocalSearch, Population, Problem, Steps
-from edacore.kernels import Word, inline, parallel_for, random_bits, random_key
+from edacore.kernels import Word, random_key
+from edacore_shared.local_search.slices import Pace, improve_in_slices
 
 Prepared = TypeVar("Prepared")
 _LEAST_EFFORT = 8
@@ -45,51 +46,17 @@ class Walk(LocalSearch, Generic[Prepared]):
         context.saved[name] = walked + len(genomes)
         effort = min(self.growth * walked, self.most_reads / unit)
         allowance = int(unit * (_LEAST_EFFORT + effort))
-        step = self.together * max(2, self.most_reads // (8 * allowance))
-        parts = []
-        for first in range(0, len(genomes), step):
-            rows = genomes[first : first + step]
-            reads = self._walk_all(rows, prepared, allowance, random_key(context.rng))
-            parts.append((yield from context.evaluate(rows, reads / unit)).costs)
-        return Population(genomes, np.concatenate([np.empty(0), *parts]))
 
-    def _walk_all(self, genomes: Genomes, prepared: Prepared, allowance: int, key: Word) -> Array:
-        def walk_groups(start: int, stop: int) -> None:
-            for group in range(start, stop):
-                rows = slice(group * self.together, (group + 1) * self.together)
-                reads[rows] = self.walk(genomes[rows], prepared, allowance, key ^ np.uint64(group))
+        def walk_items(
+            start: int, stop: int, group: Genomes, running: Array, work: Array, key: Word
+        ) -> None:
+            for item in range(start, stop):
+                rows = slice(item * self.together, (item + 1) * self.together)
+                reads = self.walk(group[rows], prepared, allowance, key ^ np.uint64(item))
+                work[rows], running[rows] = reads / unit, False
 
-        reads = np.empty(len(genomes))
-        parallel_for(walk_groups, -(-len(genomes) // self.together), item_ns=2 * allowance)
-        return reads
-
-
-def new_bag(size: int) -> Array:
-    """A set of numbers below `size`: its items and then their count, over each item's place."""
-    bag = np.full((2, size + 1), -1, np.int32)
-    bag[0, size] = 0
-    return bag
-
-
-@inline
-def bag_size(bag: Array) -> Word:
-    return np.int64(bag[0, bag.shape[1] - 1])
-
-
-@inline
-def bag_draw(bag: Array, key: Word, counter: int) -> Word:
-    place = (random_bits(key, counter) >> np.uint64(32)) * np.uint64(bag_size(bag))
-    return np.int64(bag[0, place >> np.uint64(32)])
-
-
-@inline
-def bag_set(bag: Array, item: Word, present: Word) -> None:
-    place, count = bag[1, np.uint64(item)], np.uint64(bag.shape[1] - 1)
-    if present and place < 0:
-        bag[0, np.uint64(bag[0, count])], bag[1, np.uint64(item)] = item, bag[0, count]
-        bag[0, count] += 1
-    elif place >= 0 and not present:
-        bag[0, count] -= 1
-        last = bag[0, np.uint64(bag[0, count])]
-        bag[0, np.uint64(place)], bag[1, np.uint64(last)] = last, place
-        bag[1, np.uint64(item)] = -1
+        items = max(2, self.most_reads // (8 * allowance))
+        pace = Pace(items * self.together, 2 * allowance, self.together)
+        return improve_in_slices(
+            genomes, lambda _: (walk_items, (random_key(context.rng),)), pace, context
+        )

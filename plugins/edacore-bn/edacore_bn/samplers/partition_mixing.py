@@ -1,6 +1,6 @@
 """Optimal mixing through a problem's structure."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,9 @@ from edacore.kernels import (
     random_bits,
     random_key,
 )
+from edacore_bn.kernels.sets import Sets
 from edacore_bn.kernels.sweep import find_donor
+from edacore_bn.kernels.terms import Terms, load_terms, shift_terms
 from edacore_bn.models.linkage_tree.model import sets_of
 from edacore_bn.samplers.optimal_mixing import Mixing
 
@@ -39,14 +41,16 @@ class PartitionMixing(Mixing):
         assert structure is not None
         sets = sets_of(distribution)
         order = sets.schedule(1, context.rng, smallest_first=True)[0]
-        plan = sets.members, sets.starts[order], sets.stops[order], donors.genomes
+        sets = Sets(sets.members, sets.starts[order], sets.stops[order])
         step = max(2, _READS_AT_ONCE // len(structure.variables))
         for first in range(0, len(receivers), step):
             rows = slice(first, first + step)
             genomes, costs = receivers.genomes[rows], receivers.costs[rows]
             mixed, reads = genomes.copy(), np.empty(len(genomes))
-            arguments = mixed, reads, plan, random_key(context.rng), structure, sign
-            parallel_for(_mix_rows, len(mixed), *arguments, item_ns=20 * len(structure.variables))
+            job = _Job(mixed, donors.genomes, sets, random_key(context.rng), sign, reads)
+            parallel_for(
+                _mix_rows, len(mixed), job, structure, item_ns=20 * len(structure.variables)
+            )
             tried = yield from context.evaluate(mixed, reads / len(structure.origins))
             # The structure knows nothing of repair and constraints.
             kept = tried.costs <= costs
@@ -54,35 +58,24 @@ class PartitionMixing(Mixing):
 
 
 class _Job(NamedTuple):
-    start: int
-    stop: int
+    """The rows to mix in place, the sets in the order of their turns, and each row's reads."""
+
     genomes: Genomes
-    reads: Array
+    donors: Genomes
+    sets: Sets
     key: Word
     sign: float
-    waiting: Array  # the variables that the donor would change, and that no part has yet
-    part: Array
+    reads: Array
 
 
-def _mix_rows(
-    start: int,
-    stop: int,
-    genomes: Genomes,
-    reads: Array,
-    plan: tuple[Array, ...],
-    key: Word,
-    structure: Structure,
-    sign: float,
-) -> None:
-    size = genomes.shape[1]
-    scratch = np.zeros(size, bool), np.empty(size + 1, np.int64)
-    job = _Job(start, stop, genomes, reads, key, sign, *scratch)
+def _mix_rows(start: int, stop: int, job: _Job, structure: Structure) -> None:
+    # The variables that the donor would change and that no part has yet; and the present part.
+    size = job.genomes.shape[1]
+    waiting, part = np.zeros(size, bool), np.empty(size + 1, np.int64)
     if structure.couplings is not None:
-        _mix_quadratic(job, plan, structure.couplings)
+        _mix_quadratic(start, stop, job, structure.couplings, waiting, part)
     else:
-        graph, indices = structure.graph, np.empty_like(structure.origins)
-        terms = *structure.incidence, structure.table, indices
-        _mix_tables(job, plan, graph.starts, graph.neighbours, structure.origins, terms)
+        _mix_tables(start, stop, job, Terms.of(structure), waiting, part)
 
 
 @inline
@@ -96,9 +89,10 @@ def _mark(x: Array, variables: Array, donors: Genomes, drawn: int, waiting: Arra
 
 
 @jit(_nrt=False)
-def _mix_quadratic(job: _Job, plan: Any, couplings: Couplings) -> None:
-    start, stop, genomes, reads, key, sign, waiting, part = job
-    members, firsts, lasts, donors = plan
+def _mix_quadratic(
+    start: int, stop: int, job: _Job, couplings: Couplings, waiting: Array, part: Array
+) -> None:
+    genomes, donors, (members, firsts, lasts), key, sign, reads = job
     for row in range(start, stop):
         x, read, stream = genomes[row], 0, random_bits(key, row)
         for chosen in range(len(firsts)):
@@ -140,30 +134,29 @@ def _flip_part(
 
 @jit(_nrt=False)
 def _mix_tables(
-    job: _Job,
-    plan: Any,
-    starts: Array,
-    neighbours: Array,
-    origins: Array,
-    terms: Any,
+    start: int, stop: int, job: _Job, terms: Terms, waiting: Array, part: Array
 ) -> None:
-    start, stop, genomes, reads, key, sign, waiting, part = job
-    members, firsts, lasts, donors = plan
+    genomes, donors, (members, firsts, lasts), key, sign, reads = job
     for row in range(start, stop):
-        x, read, stream = genomes[row], len(origins), random_bits(key, row)
-        _index_terms(x, origins, terms)
+        x, read, stream = genomes[row], len(terms.origins), random_bits(key, row)
+        load_terms(terms, x)
         for chosen in range(len(firsts)):
             variables = members[firsts[chosen] : lasts[chosen]]
             donor = _mark(x, variables, donors, below(stream, chosen, len(donors)), waiting)
             for variable in variables:
                 if waiting[variable]:
-                    found = part[: _collect(variable, starts, neighbours, waiting, part)]
+                    found = part[
+                        : _collect(
+                            variable, terms.neighbour_starts, terms.neighbours, waiting, part
+                        )
+                    ]
                     read += _try_part(x, donors[donor], found, sign, terms)
         reads[row] = read
 
 
 @inline
 def _collect(seed: int, starts: Array, neighbours: Array, waiting: Array, part: Array) -> int:
+    """List the marked variables that are connected to `seed`, and return their number."""
     part[0], waiting[seed] = seed, False
     done, count = 0, 1
     while done < count:
@@ -175,36 +168,25 @@ def _collect(seed: int, starts: Array, neighbours: Array, waiting: Array, part: 
 
 
 @inline
-def _try_part(x: Array, donor: Array, part: Array, sign: float, terms: Any) -> Word:
-    """Copy the part from the donor unless that is worse. Returns the entries read."""
+def _try_part(x: Array, donor: Array, part: Array, sign: float, terms: Terms) -> Word:
+    """Copy the part from the donor unless that is worse. Returns the entries read.
+
+    Each term moves in one step, so that a penalty met halfway cannot round the others away.
+    """
     change, read = 0.0, 0
     for variable in part:
-        change += _move_terms(variable, np.int64(donor[variable]) - np.int64(x[variable]), terms)
-        read += terms[0][variable + 1] - terms[0][variable]
+        shift_terms(
+            terms, terms.shifts, variable, np.int64(donor[variable]) - np.int64(x[variable])
+        )
     for variable in part:
-        if sign * change <= 0:
-            x[variable] = donor[variable]
-        else:
-            _move_terms(variable, np.int64(x[variable]) - np.int64(donor[variable]), terms)
+        for slot in range(np.uint64(terms.starts[variable]), np.uint64(terms.starts[variable + 1])):
+            term = np.uint64(terms.incident[slot])
+            index, shift = terms.indices[term], terms.shifts[term]
+            change += terms.table[np.uint64(index + shift)] - terms.table[np.uint64(index)]
+            terms.shifts[term], read = 0, read + 1
+    for variable in part[: len(part) * (sign * change <= 0)]:
+        shift_terms(
+            terms, terms.indices, variable, np.int64(donor[variable]) - np.int64(x[variable])
+        )
+        x[variable] = donor[variable]
     return read
-
-
-@inline
-def _index_terms(x: Array, origins: Array, terms: Any) -> None:
-    for term in range(len(origins)):
-        terms[4][term] = origins[term]
-    for variable in range(len(x)):
-        _move_terms(variable, np.int64(x[variable]), terms)
-
-
-@inline
-def _move_terms(variable: Word, step: Word, terms: Any) -> Word:
-    """Move the indices of a variable's terms as its value moves. Returns the sum's change."""
-    starts, incident, strides, table, indices = terms
-    change = 0.0
-    for slot in range(np.uint64(starts[variable]), np.uint64(starts[variable + 1])):
-        term = np.uint64(incident[slot])
-        index = indices[term]
-        indices[term] = index + step * strides[slot]
-        change += table[np.uint64(indices[term])] - table[np.uint64(index)]
-    return change

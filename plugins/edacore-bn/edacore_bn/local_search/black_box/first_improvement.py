@@ -16,6 +16,11 @@ _MOST_VALUES, _MOST_FOR_THE_BEST = 255, 4095
 _SCAN_BYTES = 2**18
 _FIRST_BLOCKS = 16
 _SMALLEST_BLOCK = 8
+# A plateau is a best cost that this part of the random solutions share, of at least so many.
+_PLATEAU_SHARE, _FIRST_DRAWS = 0.25, 4
+# Random draws before a sweep is tried all the same, and for one that is not wholly flat in all.
+_MOST_DRAWS, _MOST_UNEVEN_DRAWS = 2**14, 1024
+_RECORD, _ON_PLATEAU = "first-improvement", "first-improvement plateau"
 
 
 class FirstImprovement(Sweeping, LocalSearch):
@@ -23,6 +28,7 @@ class FirstImprovement(Sweeping, LocalSearch):
 
     The best solution that it has seen goes on, with random pairs too, until nothing gains. The
     run's first solution starts with whole blocks, which pays if the budget is less than a sweep.
+    While the run is on a plateau, where no change tells anything, it draws random solutions.
     """
 
     spaces = SPACES
@@ -35,14 +41,17 @@ class FirstImprovement(Sweeping, LocalSearch):
         climbers = (
             (yield from context.evaluate(genomes)) if costs is None else Population(genomes, costs)
         )
-        record = context.saved.get("first-improvement")
+        if context.saved.get(_ON_PLATEAU, True):
+            context.saved[_ON_PLATEAU] = yield from self._leave_plateau(climbers, context)
+        record = context.saved.get(_RECORD)
         if record is None:
             yield from self._change_blocks(climbers, context)
         before = climbers.costs.copy()
         ranked = self.ranked and record is not None
         yield from (self._ranked if ranked else self._shuffled)(climbers, context)
         row = climbers.costs.argmin(0, keepdims=True)
-        record = math.inf if record is None else record
+        # A surrogate's estimates do not compare from one batch to the next.
+        record = math.inf if record is None or context.algorithm.surrogate else record
         if climbers.costs[row[0]] <= record:
             leader = climbers.take(row)
             yield from self._finish(leader, before[row[0]], 2 + len(climbers) // 4, context)
@@ -50,8 +59,25 @@ class FirstImprovement(Sweeping, LocalSearch):
                 yield from self._shuffled(leader, context, _MOST_FOR_THE_BEST)
             climbers.genomes[row], climbers.costs[row] = leader.genomes, leader.costs
             record = leader.costs[0]
-        context.saved["first-improvement"] = float(record)
+        context.saved[_RECORD] = float(record)
         return climbers
+
+    def _leave_plateau(self, climbers: Population, context: Context) -> Steps[bool]:
+        """Give the best row the best of some random solutions. Returns whether all was flat."""
+        row = climbers.costs.argmin(0, keepdims=True)
+        best, seen = climbers.take(row), len(climbers)
+        ties = int((climbers.costs == best.costs[0]).sum())
+        while seen < _FIRST_DRAWS or (
+            ties >= max(2, _PLATEAU_SHARE * seen)
+            and seen < (_MOST_DRAWS if ties == seen else _MOST_UNEVEN_DRAWS)
+        ):
+            count = max(_FIRST_DRAWS - seen, self.batch * (seen >= _FIRST_DRAWS), seen // 8)
+            drawn = yield from context.evaluate(context.space.random(count, context.rng))
+            if drawn.costs.min() < best.costs[0]:
+                best, ties = drawn.best(1), 0
+            seen, ties = seen + count, ties + int((drawn.costs == best.costs[0]).sum())
+        climbers.genomes[row], climbers.costs[row] = best.genomes, best.costs
+        return ties == seen
 
     def _finish(
         self, leader: Population, previous: float, pairings: int, context: Context

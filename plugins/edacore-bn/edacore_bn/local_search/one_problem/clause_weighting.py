@@ -6,8 +6,9 @@ import numpy as np
 
 from edacore import Array, Genomes, Problem
 from edacore.kernels import Word, inline, jit
+from edacore_bn.kernels.bags import bag_draw, bag_set, bag_size, new_bag
 from edacore_bn.kernels.sweep import copy_row
-from edacore_bn.local_search.walk import Walk, bag_draw, bag_set, bag_size, new_bag
+from edacore_bn.local_search.walk import Walk
 from edacore_shared.facts import Clauses
 
 # An average soft clause's first weight, and that of a hard one.
@@ -23,7 +24,8 @@ class _Formula(NamedTuple):
     variables: Array
     literal_starts: Array
     clauses: Array  # those of each literal
-    costs: Array  # infinite if hard
+    is_hard: Array
+    costs: Array  # 0 if hard
     units: Array
 
 
@@ -37,7 +39,7 @@ class _Search(NamedTuple):
     unsatisfied: Array
     gaining: Array
     heavy: Array
-    totals: Array  # the broken hard clauses, and the soft cost
+    broken: Array  # one number: the unsatisfied hard clauses
 
 
 class ClauseWeighting(Walk[_Formula]):
@@ -51,18 +53,22 @@ class ClauseWeighting(Walk[_Formula]):
 
     def prepare(self, problem: Problem) -> tuple[_Formula, int]:
         given = problem.fact(Clauses)
-        starts, signed, costs = given.starts, given.literals, given.weights
+        starts, signed, soft = given.starts, given.literals, np.isfinite(given.weights)
+        exact = given.exact_weights
+        costs = np.where(soft, given.weights, 0) if exact is None else exact
         variables, lengths = np.abs(signed).astype(np.int64) - 1, np.diff(starts)
         # An empty clause is lost whatever the search does.
-        starts, costs, lengths = np.unique(starts), costs[lengths > 0], lengths[lengths > 0]
-        literals, soft = 2 * variables + (signed > 0), np.isfinite(costs)
+        costs, soft, lengths = (each[lengths > 0] for each in (costs, soft, lengths))
+        starts, literals = np.unique(starts), 2 * variables + (signed > 0)
         order = np.argsort(literals, kind="stable")
         bounds = np.searchsorted(literals[order], np.arange(2 * problem.space.width + 1))
         clauses = np.arange(len(costs), dtype=np.uint32).repeat(lengths)[order]
         units = np.full(len(costs), _HARD_UNIT)
         if costs[soft].any():
-            units[soft] = np.ceil(_SOFT_UNIT * costs[soft] / costs[soft].mean())
-        formula = _Formula(starts, variables.astype(np.uint32), bounds, clauses, costs, units)
+            units[soft] = np.ceil(_SOFT_UNIT * (costs[soft] / costs[soft].mean()))
+        formula = _Formula(
+            starts, variables.astype(np.uint32), bounds, clauses, ~soft, costs, units
+        )
         return formula, max(len(variables), problem.space.width)
 
     def walk(self, genomes: Genomes, prepared: _Formula, allowance: int, key: Word) -> int:
@@ -77,7 +83,7 @@ class ClauseWeighting(Walk[_Formula]):
             new_bag(count),
             new_bag(size),
             new_bag(count),
-            np.zeros(2),
+            np.zeros(1, np.int64),
         )
         return _search(genomes[0], prepared, search, allowance, key)
 
@@ -85,13 +91,16 @@ class ClauseWeighting(Walk[_Formula]):
 @jit(_nrt=False)
 def _search(best: Array, formula: _Formula, search: _Search, allowance: int, key: Word) -> int:
     _start(formula, search)
-    reads, raises, record = len(formula.variables), 0, (np.inf, np.inf)
+    reads, raises = len(formula.variables), 0
+    record = search.broken[0], _soft_cost(formula, search)
     while True:
         over = reads >= allowance or bag_size(search.unsatisfied) == 0
         stuck = bag_size(search.gaining) == 0
-        if (over or stuck) and (search.totals[0], search.totals[1]) < record:
-            record = search.totals[0], search.totals[1]
-            copy_row(search.x, best)
+        if (over or stuck) and search.broken[0] <= record[0]:
+            standing = search.broken[0], _soft_cost(formula, search)
+            if standing < record:
+                record = standing
+                copy_row(search.x, best)
         if over:
             return reads
         if stuck:
@@ -138,10 +147,16 @@ def _gain_all(formula: _Formula, search: _Search, clause: Word, amount: Word) ->
 def _book(formula: _Formula, search: _Search, clause: Word, change: int) -> None:
     """Enter a clause as unsatisfied (1) or as satisfied again (-1)."""
     bag_set(search.unsatisfied, clause, change > 0)
-    if formula.costs[clause] == np.inf:
-        search.totals[0] += change
-    else:
-        search.totals[1] += change * formula.costs[clause]
+    search.broken[0] += change * formula.is_hard[clause]
+
+
+@inline
+def _soft_cost(formula: _Formula, search: _Search) -> Word:
+    """Summed afresh, as a running total would lose small weights to each large one that passes."""
+    total: Word = 0
+    for place in range(bag_size(search.unsatisfied)):
+        total += formula.costs[np.uint64(search.unsatisfied[0, place])]
+    return total
 
 
 @inline
@@ -163,7 +178,7 @@ def _reweigh(formula: _Formula, search: _Search, ease: bool) -> Word:
         _add_weight(formula, search, clause, -formula.units[clause])
     for place in range(bag_size(search.unsatisfied)):
         clause = np.int64(search.unsatisfied[0, place])
-        if search.totals[0] == 0 or formula.costs[clause] == np.inf:
+        if search.broken[0] == 0 or formula.is_hard[clause]:
             _add_weight(formula, search, clause, formula.units[clause])
     return eased + bag_size(search.unsatisfied)
 

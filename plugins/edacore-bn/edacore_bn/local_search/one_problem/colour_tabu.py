@@ -6,8 +6,9 @@ import numpy as np
 
 from edacore import Array, Discrete, Genomes, Graph, Problem
 from edacore.kernels import Word, below, inline, jit
+from edacore_bn.kernels.bags import bag_set, bag_size, new_bag
 from edacore_bn.kernels.sweep import copy_row
-from edacore_bn.local_search.walk import Walk, bag_set, bag_size, new_bag
+from edacore_bn.local_search.walk import Walk
 from edacore_shared.facts import ColoringEdges, ConflictEdges
 
 

@@ -12,7 +12,7 @@ from edacore_shared.facts import KnapsackItems
 
 _PRICING_ROUNDS = 100
 _MOST_FLIPS = 8
-# The first and last temperature, in mean profits.
+# The first and last temperature, in mean profits. The last is also below the least profit.
 _HOT, _COLD = 0.1, 0.002
 
 
@@ -24,7 +24,8 @@ class _Items(NamedTuple):
     weights: Array
     capacities: Array
     border: int
-    typical_profit: float
+    hot: float
+    cold: float
 
 
 class ItemSwaps(Walk[_Items]):
@@ -37,9 +38,13 @@ class ItemSwaps(Walk[_Items]):
         items = problem.fact(KnapsackItems)
         given = items.profits, items.weights, items.capacities
         profits, weights, capacities = (each.astype(float) for each in given)
+        # An item that can never fit must not round the others' weights and profits away.
+        profits *= (weights <= capacities[:, None]).all(axis=0)
+        weights = np.minimum(weights, 2 * capacities[:, None] + 1)
         order, border = _rank(profits, weights / np.maximum(capacities, 1e-300)[:, None])
-        by_item, typical = np.ascontiguousarray(weights.T[order]), float(np.abs(profits).mean())
-        return _Items(order, profits[order], by_item, capacities, border, typical), weights.size
+        by_item, typical = np.ascontiguousarray(weights.T[order]), np.abs(profits).mean() or 1.0
+        heats = _HOT * typical, profits.min(initial=2 * _COLD * typical, where=profits > 0) / 2
+        return _Items(order, profits[order], by_item, capacities, border, *heats), weights.size
 
     def walk(self, genomes: Genomes, prepared: _Items, allowance: int, key: Word) -> int:
         best = genomes[0, prepared.order]
@@ -67,7 +72,7 @@ def _rank(profits: Array, shares: Array) -> tuple[Array, int]:
 def _anneal(
     best: Array, x: Array, room: Array, items: _Items, steps: int, key: Word, flipped: Array
 ) -> None:
-    heat, cooling = _HOT * items.typical_profit, (_COLD / _HOT) ** (1 / steps)
+    heat, cooling = items.hot, (items.cold / items.hot) ** (1 / steps)
     profit, record = 0.0, 0.0
     for step in range(steps):
         counter, count, gain, fits = step * 4 * _MOST_FLIPS, 0, 0.0, True

@@ -8,15 +8,20 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from edacore import Array, Genomes, Problem, Quadratic, Structure, Unfit
+from edacore import Array, Genomes, Problem, Structure
 from edacore.kernels import LANES, Couplings, Word, jit, random_bits
+from edacore_bn.local_search.structured.quadratic import QuadraticSearch, cost_couplings, descend
 from edacore_bn.local_search.walk import Walk
 
 # Temperatures, in root mean squares of what a flip changes in a random solution.
 _HOT, _COLD = 0.3, 0.04
 _QUENCHES = 2
-# 16 bits must hold a typical coupling to this many steps, or else 32 are used.
+# The integers must hold a typical coupling to this many steps.
 _LEAST_RESOLUTION = 64
+# The costs of flips are read in so many local optima. A gap this wide among them sets some apart.
+_PROBES, _GAP = 4, 5.0
+# A flip's cost is felt between these fractions of it, and temperatures fall by this ratio.
+_THAWED, _FROZEN, _RUNG = 0.5, 0.1, 0.8
 # A sweep takes its random bars from this many, and they from a stock several times as large.
 _BARS, _STOCK = 512, 4096
 
@@ -25,65 +30,102 @@ class Scaled(NamedTuple):
     """Costs in whole numbers, of which a field and a bar each take at most `most`."""
 
     couplings: Couplings
-    spread: float
     most: float
 
 
-class Annealing(Walk[Scaled]):
+class Plan(NamedTuple):
+    """What the annealer keeps of a problem."""
+
+    scaled: Scaled
+    # Logarithms of temperatures, between each two of which it spends as many sweeps.
+    ladder: Array
+    # If scaling has rounded any: the true costs, and the least gain that counts in them.
+    unrounded: tuple[Couplings, float] | None
+
+
+class Annealing(QuadraticSearch, Walk[Plan]):
     """Metropolis sweeps at falling temperatures, for a quadratic function of bits.
 
-    It starts hot, so it forgets most of the solution that it is given.
+    It starts hot, so it forgets most of the solution that it is given. Where penalties dwarf the
+    other terms, it goes on cooling at the scale of those.
     """
 
-    spaces = ("binary",)
-    needs = (Structure,)
     offers = ("perturbs",)
     together = LANES
     most_reads = 2**27
 
-    def check(self, problem: Problem) -> None:
-        if problem.structure is None or problem.structure.quadratic is None:
-            raise Unfit('"annealing" needs a structure whose terms have at most two bits')
-
     def memory(self, problem: Problem, population: int) -> float:
         return 4 * LANES * problem.space.width
 
-    def prepare(self, problem: Problem) -> tuple[Scaled, int]:
+    def prepare(self, problem: Problem) -> tuple[Plan, int]:
         assert problem.structure is not None
-        assert problem.structure.quadratic is not None
         unit = max(len(problem.structure.origins), problem.space.width)
-        return scaled(problem.structure.quadratic, problem.sign), unit
+        return plan(problem.structure, problem.sign), unit
 
-    def walk(self, genomes: Genomes, prepared: Scaled, allowance: int, key: Word) -> int:
-        linear, _, _, weights = prepared.couplings
+    def walk(self, genomes: Genomes, prepared: Plan, allowance: int, key: Word) -> int:
+        scaled, ladder, unrounded = prepared
+        linear, _, _, weights = scaled.couplings
         each = len(weights) + len(linear)
-        cooling = np.linspace(np.log(_HOT), np.log(_COLD), max(1, allowance // each))
-        temperatures = np.append(prepared.spread * np.exp(cooling), np.zeros(_QUENCHES))
+        rungs = np.linspace(0, len(ladder) - 1, max(1, allowance // each))
+        cooling = np.exp(np.interp(rungs, np.arange(len(ladder)), ladder))
+        temperatures = np.append(cooling, np.zeros(_QUENCHES))
         masks = np.zeros((len(linear), LANES), linear.dtype)
         masks[:, : len(genomes)] -= genomes.T
         stock = np.random.default_rng(key).standard_exponential(_STOCK, np.float32)
-        anneal(masks, prepared, temperatures, stock, key, np.empty(_BARS + LANES, linear.dtype))
+        anneal(masks, scaled, temperatures, stock, key, np.empty(_BARS + LANES, linear.dtype))
         genomes[:] = masks[:, : len(genomes)].T != 0
-        return len(temperatures) * each
+        return len(temperatures) * each + (
+            int(descend(genomes, *unrounded).mean()) if unrounded else 0
+        )
 
 
-def scaled(quadratic: Quadratic, sign: float) -> Scaled:
-    _, linear, graph, weights = quadratic
-    sources, size = graph.sources, graph.size
+def plan(structure: Structure, sign: float) -> Plan:
+    """The temperatures for a quadratic structure, and its costs in the narrowest fit integers."""
+    assert structure.quadratic is not None
+    true, sources = cost_couplings(structure, sign), structure.graph.sources
+    size, weights = len(true.linear), true.weights.astype(float)
     # Rounding the mean field, not `linear`, keeps any symmetry between zeros and ones.
-    mean = linear + np.bincount(sources, weights, size) / 2
+    mean = true.linear + np.bincount(sources, weights, size) / 2
     largest = (np.abs(mean) + np.bincount(sources, np.abs(weights), size) / 2).max() or 1.0
-    spread = np.sqrt(mean**2 + np.bincount(sources, weights**2, size) / 4).mean()
-    typical = np.median(np.abs(weights)) if len(weights) else largest
-    dtype = np.int16 if typical / largest * 2**13 >= _LEAST_RESOLUTION else np.int32
-    most = np.iinfo(dtype).max // 2
-    scale = 2.0 ** np.floor(np.log2(0.9 * most / largest))
-    halves = np.rint(sign * scale * weights / 2)
-    whole = np.rint(sign * scale * mean) - np.bincount(sources, halves, size)
-    couplings = Couplings(
-        whole.astype(dtype), graph.starts, graph.neighbours, (2 * halves).astype(dtype)
-    )
-    return Scaled(couplings, float(scale * spread), float(most))
+    squares = (mean / largest) ** 2 + np.bincount(sources, (weights / largest) ** 2, size) / 4
+    flips = _flip_costs(true, sources, structure.rounding) / largest
+    ladder = _ladder(np.sqrt(squares).mean() or 1.0, flips)
+    typical = np.median(np.abs(weights[weights != 0])) / largest if weights.any() else 1.0
+    finest = min(typical / _LEAST_RESOLUTION, np.exp(ladder[-1]))
+    bits = next((bits for bits in (16, 32) if finest * 2 ** (bits - 3) >= 1), 64)
+    most = 2 ** min(bits - 2, 52) - 1
+    exponent = int(np.floor(np.log2(0.9 * most) - np.log2(largest)))
+    halves, mean = np.ldexp(weights, exponent - 1), np.ldexp(mean, exponent)
+    is_rounded = (halves != np.rint(halves)).any() or (mean != np.rint(mean)).any()
+    halves, dtype = np.rint(halves), f"int{bits}"
+    whole = np.rint(mean) - np.bincount(sources, halves, size)
+    couplings = true._replace(linear=whole.astype(dtype), weights=(2 * halves).astype(dtype))
+    ladder += np.log(np.ldexp(largest, exponent))
+    unrounded = (true, structure.rounding) if is_rounded else None
+    return Plan(Scaled(couplings, float(most)), ladder, unrounded)
+
+
+def _flip_costs(couplings: Couplings, sources: Array, rounding: float) -> Array:
+    """What the flips cost in a few local optima, ascending, without those that are free."""
+    linear, _, neighbours, weights = couplings
+    optima = np.random.default_rng(0).integers(2, size=(_PROBES, len(linear)), dtype=np.uint8)
+    descend(optima, couplings, rounding)
+    fields = [linear + np.bincount(sources, weights * x[neighbours], len(x)) for x in optima]
+    costs = np.sort(np.abs(fields), axis=None)
+    return np.asarray(costs[costs > rounding])
+
+
+def _ladder(spread: float, flips: Array) -> Array:
+    """From hot to cold; and further, where many flips or a class of them would still be free."""
+    hot, cold = _HOT * spread, _COLD * spread
+    lower, upper = flips[_PROBES - 1 : -1], flips[_PROBES:]
+    has_gap = ((upper > _GAP * lower) & (lower < hot)).any()
+    if not has_gap and (flips < cold).sum() <= len(flips) / 10:
+        return np.log([hot, cold])
+    ladder = np.arange(np.log(hot), np.log(min(cold, _FROZEN * flips[0])), np.log(_RUNG))
+    heats = np.exp(ladder)
+    felt = np.searchsorted(flips, heats / _FROZEN) > np.searchsorted(flips, heats / _THAWED)
+    return np.asarray(ladder[felt | (heats >= cold)])
 
 
 @jit(_nrt=False)
@@ -97,7 +139,7 @@ def anneal(
         draws = stock[np.int64(stream % np.uint64(_STOCK - _BARS - LANES)) :]
         heat, most = np.float32(temperatures[sweep]), np.float32(costs.most - 1)
         for i in range(np.uint64(len(bars))):
-            bars[i] = np.int32(min(heat * draws[i], most))
+            bars[i] = min(heat * draws[i], most)
         for variable in range(len(masks)):
             own = bars[np.int64(random_bits(stream, variable) % np.uint64(_BARS)) :]
             edges = slice(starts[variable], starts[variable + 1])

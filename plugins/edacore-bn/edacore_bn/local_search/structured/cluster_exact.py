@@ -10,32 +10,17 @@ from edacore import (
     Context,
     Costs,
     Genomes,
-    LocalSearch,
     Population,
-    Problem,
     Quadratic,
     Steps,
-    Structure,
-    Unfit,
 )
 from edacore.kernels import Word, below, inline, jit, parallel_for, random_bits, random_key
-from edacore_bn.local_search.structured.tabular import least_gain
+from edacore_bn.local_search.structured.quadratic import QuadraticSearch
 
 # A spin's gauge is 1 or -1 within the cluster, and 0 outside it.
 _UNSEEN, _SEEN = 0, 1
 # The mark of a spin from which no flow can reach a sink any more.
 _SOURCE_SIDE = 2**62
-
-
-class QuadraticSearch(LocalSearch):
-    """It works on any quadratic function of bits, such as a spin glass or a cut."""
-
-    spaces = ("binary",)
-    needs = (Structure,)
-
-    def check(self, problem: Problem) -> None:
-        if problem.structure is None or problem.structure.quadratic is None:
-            raise Unfit("it needs a problem whose terms have at most two bits")
 
 
 class ClusterExact(QuadraticSearch):
@@ -51,10 +36,9 @@ class ClusterExact(QuadraticSearch):
         quadratic = structure.quadratic
         bonds = context.derived("bonds", lambda: Bonds.of(quadratic, context.problem.sign))
         idle, reads = np.zeros(len(genomes), int), np.zeros(len(genomes))
-        least = least_gain(structure.table)
         while len(rows := np.flatnonzero(idle < self.patience)):
             gains, read = settle_clusters(genomes, rows, bonds, random_key(context.rng))
-            idle[rows] = (idle[rows] + 1) * (gains <= least)
+            idle[rows] = (idle[rows] + 1) * (gains <= structure.rounding)
             reads[rows] += read
             context.charge(0)  # lets a time limit end the run
         return (yield from context.evaluate(genomes, reads / len(structure.origins)))

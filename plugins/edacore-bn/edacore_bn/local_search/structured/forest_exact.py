@@ -19,8 +19,7 @@ from edacore.kernels import (
     random_bits,
     random_key,
 )
-from edacore_bn.local_search.structured.cluster_exact import QuadraticSearch
-from edacore_bn.local_search.structured.tabular import least_gain
+from edacore_bn.local_search.structured.quadratic import QuadraticSearch, cost_couplings
 
 _BONDS_PER_CALL = 4_000_000
 
@@ -39,14 +38,13 @@ class ForestExact(QuadraticSearch):
         return 11 * LANES * problem.space.width
 
     def improve(self, genomes: Genomes, costs: Costs | None, context: Context) -> Steps[Population]:
-        structure, sign = context.problem.structure, int(context.problem.sign)
-        assert structure is not None and structure.couplings is not None
-        linear, starts, neighbours, weights = structure.couplings
-        couplings = Couplings(sign * linear, starts, neighbours, sign * weights)
-        least = least_gain(structure.table)
+        structure = context.problem.structure
+        assert structure is not None
+        couplings = cost_couplings(structure, context.problem.sign)
+        most = 1 + _BONDS_PER_CALL // (genomes.shape[1] + len(couplings.weights))
+        rule = Rule(structure.rounding, self.patience, most)
         idle, reads = np.zeros(len(genomes), int), np.zeros(len(genomes))
         while (idle < self.patience).any():
-            rule = Rule(least, self.patience, 1 + _BONDS_PER_CALL // (len(linear) + len(weights)))
             settle_forests(genomes, couplings, rule, random_key(context.rng), idle, reads)
             context.charge(0)  # lets a time limit end the run
         return (yield from context.evaluate(genomes, reads / len(structure.origins)))

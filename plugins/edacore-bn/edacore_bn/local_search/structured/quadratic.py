@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from edacore import Array, Genomes, Structure
+from edacore import Array, Genomes, LocalSearch, Problem, Structure, Unfit
 from edacore.kernels import (
     LANES,
     Couplings,
@@ -14,25 +14,51 @@ from edacore.kernels import (
     lowest_bit,
     parallel_for,
 )
-from edacore_bn.local_search.structured.tabular import least_gain
 from edacore_shared.kernels.heap import heap_item, heap_key, heap_pop, heap_push
+
+
+class QuadraticSearch(LocalSearch):
+    """It works on any quadratic function of bits, such as a spin glass or a cut."""
+
+    spaces = ("binary",)
+    needs = (Structure,)
+
+    def check(self, problem: Problem) -> None:
+        if problem.structure is None or problem.structure.quadratic is None:
+            raise Unfit(
+                "it needs terms of at most two bits, the largest within about 10^12 times "
+                'the smallest; "dhc" takes any'
+            )
+
+
+def cost_couplings(structure: Structure, sign: float) -> Couplings:
+    """The couplings of a quadratic structure, turned so that less is better."""
+    assert structure.couplings is not None
+    linear, starts, neighbours, weights = structure.couplings
+    return structure.couplings if sign > 0 else Couplings(-linear, starts, neighbours, -weights)
 
 
 def climb_quadratic(genomes: Genomes, structure: Structure, sign: float) -> Array:
     """Climb in place. Returns each row's work: its couplings read over an evaluation's terms."""
-    couplings, size, least = structure.couplings, genomes.shape[1], least_gain(structure.table)
-    assert couplings is not None
-    if sign < 0:
-        couplings = couplings._replace(linear=-couplings.linear, weights=-couplings.weights)
+    couplings, reads = cost_couplings(structure, sign), np.empty(len(genomes))
 
     def climb_blocks(start: int, stop: int) -> None:
-        lanes, rows = Lanes.empty(size, couplings.weights.dtype), slice(start * LANES, stop * LANES)
-        heaps, queued = np.empty((LANES, 3 * size), np.int64), np.empty(LANES, np.int64)
-        _descend(genomes[rows], couplings, least, lanes, heaps, queued, reads[rows])
+        rows = slice(start * LANES, stop * LANES)
+        reads[rows] = descend(genomes[rows], couplings, structure.rounding)
 
+    block_ns = 20 * (len(couplings.weights) + genomes.shape[1])
+    parallel_for(climb_blocks, -(-len(genomes) // LANES), item_ns=block_ns)
+    return reads / len(structure.origins)
+
+
+def descend(genomes: Genomes, couplings: Couplings, least: float) -> Array:
+    """Make the best flip in each row while it gains more than `least`. Returns the reads."""
+    size = genomes.shape[1]
+    heaps, queued = np.empty((LANES, 3 * size), np.int64), np.empty(LANES, np.int64)
     reads = np.full(len(genomes), len(couplings.weights) + size)
-    parallel_for(climb_blocks, -(-len(genomes) // LANES), item_ns=20 * reads[0])
-    return np.asarray(reads / len(structure.origins))
+    lanes = Lanes.empty(size, couplings.weights.dtype)
+    _descend(genomes, couplings, least, lanes, (heaps, queued), reads)
+    return reads
 
 
 @jit(_nrt=False)
@@ -41,10 +67,10 @@ def _descend(
     couplings: Couplings,
     least: float,
     lanes: Lanes,
-    heaps: Array,
-    queued: Array,
+    queues: tuple[Array, Array],
     reads: Array,
 ) -> None:
+    heaps, queued = queues
     for first in range(0, len(genomes), LANES):
         load_lanes(genomes, first, couplings, lanes)
         _queue_lanes(lanes, least, heaps, queued)

@@ -1,0 +1,1 @@
+"""What the local searches of several plugins share."""
