@@ -1,7 +1,6 @@
 """What edacore-bn registers."""
 
 from edacore import Preset, hookimpl
-from edacore_bn.presets import PRESETS
 
 
 def _within(folder: str, entries: dict[str, str]) -> dict[str, str]:
@@ -111,4 +110,6 @@ def register_seedings() -> dict[str, str]:
 
 @hookimpl
 def register_presets() -> list[Preset]:
+    from edacore_bn.presets import PRESETS  # it imports numpy, which `--help` does without
+
     return PRESETS

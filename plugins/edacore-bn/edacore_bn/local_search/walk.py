@@ -6,9 +6,9 @@ from typing import ClassVar, Generic, TypeVar
 import numpy as np
 from pydantic import Field
 
-from edacore import Array, Context, Costs, Genomes, LocalSearch, Population, Problem, Steps
+from edacore import Context, Costs, Genomes, LocalSearch, Population, Problem, Steps
 from edacore.kernels import Word, random_key
-from edacore_shared.local_search.slices import Pace, improve_in_slices
+from edacore_shared.local_search.slices import Pace, Rows, improve_in_slices
 
 Prepared = TypeVar("Prepared")
 _LEAST_EFFORT = 8
@@ -47,9 +47,8 @@ class Walk(LocalSearch, Generic[Prepared]):
         effort = min(self.growth * walked, self.most_reads / unit)
         allowance = int(unit * (_LEAST_EFFORT + effort))
 
-        def walk_items(
-            start: int, stop: int, group: Genomes, running: Array, work: Array, key: Word
-        ) -> None:
+        def walk_items(start: int, stop: int, state: Rows, key: Word) -> None:
+            group, running, work = state
             for item in range(start, stop):
                 rows = slice(item * self.together, (item + 1) * self.together)
                 reads = self.walk(group[rows], prepared, allowance, key ^ np.uint64(item))

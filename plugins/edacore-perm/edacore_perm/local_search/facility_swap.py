@@ -7,9 +7,10 @@ from pydantic import Field
 
 from edacore import Array, Context, Genomes, Problem
 from edacore.kernels import Word, inline, jit, random_bits, random_key, uniform
-from edacore_perm.local_search.sliced import SLICE, Call, Rows, SlicedSearch, tolerance
+from edacore_perm.local_search.sliced import SLICE, SlicedSearch, tolerance
 from edacore_shared.facts import FacilityFlows
 from edacore_shared.kernels.moves import copy, signed
+from edacore_shared.local_search.slices import Call, Rows
 
 # The entries of a row's progress. Costs count from that of its first assignment.
 _STEP, _COST, _BEST = range(3)

@@ -6,9 +6,10 @@ import numpy as np
 
 from edacore import Array, Context, Genomes
 from edacore.kernels import Word, below, inline, jit, random_bits, random_key
-from edacore_perm.local_search.sliced import SLICE, Call, Rows, SlicedSearch, tolerance
+from edacore_perm.local_search.sliced import SLICE, SlicedSearch, tolerance
 from edacore_shared.facts import ProcessingTimes
 from edacore_shared.kernels.moves import insert
+from edacore_shared.local_search.slices import Call, Rows
 
 # The entries of a row's progress: jobs tried in all, and since the last gain.
 _TRIED, _IN_VAIN = range(2)

@@ -1,30 +1,17 @@
 """The common form of searches that work through a problem's facts."""
 
 from abc import abstractmethod
-from collections.abc import Callable
-from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from edacore import Array, Context, Costs, Genomes, LocalSearch, Population, Problem, Steps, Unfit
-from edacore.kernels import parallel_for
+from edacore_shared.local_search.slices import Call, Pace, improve_in_slices
 
 # A kernel sets a row aside after about this many look-ups, so that limits and Ctrl-C are noticed.
 SLICE = 20_000_000
 _GROUP_NS = 1e8
 # Sums of whole numbers are exact below the first. Others may be off by the second, as a part.
 _EXACT_SUM, _ROUNDING = 2.0**50, 1e-13
-
-# A kernel, and the arguments that follow `start, stop, rows`.
-Call: TypeAlias = tuple[Callable[..., None], tuple[Any, ...]]
-
-
-class Rows(NamedTuple):
-    """A kernel adds to a row's `work`, in evaluations, and clears `running` when it is done."""
-
-    orders: Genomes
-    running: Array
-    work: Array
 
 
 class DataSearch(LocalSearch):
@@ -52,19 +39,14 @@ class SlicedSearch(DataSearch):
         """
 
     def improve(self, genomes: Genomes, costs: Costs | None, context: Context) -> Steps[Population]:
-        deme, row_ns, costs = context.deme, self.row_ns(context), np.empty(len(genomes))
-        members = deme.population.genomes if deme and len(deme.population) == len(costs) else None
-        stride = max(1, int(_GROUP_NS / row_ns))
-        for first in range(0, len(genomes), stride):
-            rows = slice(first, first + stride)
-            group, templates = genomes[rows], None if members is None else members[rows]
-            kernel, arguments = self.prepare(group, templates, context)
-            state = Rows(group, np.ones(len(group), bool), np.zeros(len(group)))
-            while state.running.any():
-                state.work.fill(0)
-                parallel_for(kernel, len(group), state, *arguments, item_ns=row_ns)
-                costs[rows] = (yield from context.evaluate(group, state.work)).costs
-        return Population(genomes, costs)
+        deme, row_ns, count = context.deme, self.row_ns(context), len(genomes)
+        members = deme.population.genomes if deme and len(deme.population) == count else None
+
+        def prepare(rows: slice) -> Call:
+            return self.prepare(genomes[rows], None if members is None else members[rows], context)
+
+        pace = Pace(max(1, int(_GROUP_NS / row_ns)), row_ns)
+        return improve_in_slices(genomes, prepare, pace, context)
 
 
 def tolerance(largest_sum: float, *terms: Array) -> float:

@@ -11,10 +11,11 @@ from edacore_perm.kernels.candidates import CandidateGraph, candidates_of, is_sy
 from edacore_perm.kernels.edge_exchanges import Chain, lin_kernighan, new_chain, or_opt
 from edacore_perm.kernels.tally import Pool, new_pool, take
 from edacore_perm.kernels.tour import LOOK_UPS, WAITING, Tour, next_awake, wake
-from edacore_perm.local_search.sliced import SLICE, Call, Rows, SlicedSearch
+from edacore_perm.local_search.sliced import SLICE, SlicedSearch
 from edacore_shared.facts import TravelCosts
 from edacore_shared.kernels.moves import copy, locate, signed
 from edacore_shared.kernels.travel import travel_cost
+from edacore_shared.local_search.slices import Call, Rows
 
 # The free cities among which a nearest-neighbour tour goes on when it has no free candidate.
 _SAMPLED = 4000
@@ -90,7 +91,7 @@ def _descend(
 ) -> None:
     """Each piece gets its own scratch space. Allocating it in the kernel would slow compilation."""
     positions, queue = np.empty((2, awake.shape[1]), np.int32)
-    tours = Tour(rows.orders, positions, awake, queue, np.empty(3, np.int64))
+    tours = Tour(rows.genomes, positions, awake, queue, np.empty(3, np.int64))
     _descend_rows(
         start, stop, rows, graph, tours, new_chain(moves[0], graph.costs.shape[1]), moves[1]
     )

@@ -10,16 +10,19 @@ from numba.extending import intrinsic
 
 from edacore import Array, Genomes, Problem, Structure
 from edacore.kernels import LANES, Couplings, Word, jit, random_bits
+from edacore_bn.local_search.structured.pair_flips import flip_pairs
 from edacore_bn.local_search.structured.quadratic import QuadraticSearch, cost_couplings, descend
 from edacore_bn.local_search.walk import Walk
 
 # Temperatures, in root mean squares of what a flip changes in a random solution.
 _HOT, _COLD = 0.3, 0.04
-_QUENCHES = 2
+_QUENCHES, _SHORT_COOLING = 2, 4
 # The integers must hold a typical coupling to this many steps.
 _LEAST_RESOLUTION = 64
 # The costs of flips are read in so many local optima. A gap this wide among them sets some apart.
 _PROBES, _GAP = 4, 5.0
+# Flips of pairs that gain less than this, in the unit of temperatures, are far too fine for it.
+_FAINT = 0.004
 # A flip's cost is felt between these fractions of it, and temperatures fall by this ratio.
 _THAWED, _FROZEN, _RUNG = 0.5, 0.1, 0.8
 # A sweep takes its random bars from this many, and they from a stock several times as large.
@@ -39,15 +42,18 @@ class Plan(NamedTuple):
     scaled: Scaled
     # Logarithms of temperatures, between each two of which it spends as many sweeps.
     ladder: Array
-    # If scaling has rounded any: the true costs, and the least gain that counts in them.
-    unrounded: tuple[Couplings, float] | None
+    # The true costs, the least gain that counts in them, and the descents that follow in them.
+    true: Couplings
+    least: float
+    is_rounded: bool
+    needs_pairs: bool
 
 
 class Annealing(QuadraticSearch, Walk[Plan]):
     """Metropolis sweeps at falling temperatures, for a quadratic function of bits.
 
     It starts hot, so it forgets most of the solution that it is given. Where penalties dwarf the
-    other terms, it goes on cooling at the scale of those.
+    other terms, it goes on cooling at the scale of those, and ends with flips of pairs.
     """
 
     offers = ("perturbs",)
@@ -63,10 +69,13 @@ class Annealing(QuadraticSearch, Walk[Plan]):
         return plan(problem.structure, problem.sign), unit
 
     def walk(self, genomes: Genomes, prepared: Plan, allowance: int, key: Word) -> int:
-        scaled, ladder, unrounded = prepared
+        scaled, ladder, true, least, is_rounded, needs_pairs = prepared
         linear, _, _, weights = scaled.couplings
         each = len(weights) + len(linear)
-        rungs = np.linspace(0, len(ladder) - 1, max(1, allowance // each))
+        sweeps = max(1, allowance // each)
+        if needs_pairs:  # slow cooling cannot show it what pairs decide, but more starts can
+            sweeps = min(sweeps, int(_SHORT_COOLING * sweeps**0.5))
+        rungs = np.linspace(0, len(ladder) - 1, sweeps)
         cooling = np.exp(np.interp(rungs, np.arange(len(ladder)), ladder))
         temperatures = np.append(cooling, np.zeros(_QUENCHES))
         masks = np.zeros((len(linear), LANES), linear.dtype)
@@ -74,9 +83,10 @@ class Annealing(QuadraticSearch, Walk[Plan]):
         stock = np.random.default_rng(key).standard_exponential(_STOCK, np.float32)
         anneal(masks, scaled, temperatures, stock, key, np.empty(_BARS + LANES, linear.dtype))
         genomes[:] = masks[:, : len(genomes)].T != 0
-        return len(temperatures) * each + (
-            int(descend(genomes, *unrounded).mean()) if unrounded else 0
-        )
+        reads = descend(genomes, true, least).sum() if is_rounded else 0
+        if needs_pairs:
+            reads += flip_pairs(genomes, true, least, np.empty(len(linear)))
+        return len(temperatures) * each + int(reads) // len(genomes)
 
 
 def plan(structure: Structure, sign: float) -> Plan:
@@ -88,8 +98,9 @@ def plan(structure: Structure, sign: float) -> Plan:
     mean = true.linear + np.bincount(sources, weights, size) / 2
     largest = (np.abs(mean) + np.bincount(sources, np.abs(weights), size) / 2).max() or 1.0
     squares = (mean / largest) ** 2 + np.bincount(sources, (weights / largest) ** 2, size) / 4
-    flips = _flip_costs(true, sources, structure.rounding) / largest
-    ladder = _ladder(np.sqrt(squares).mean() or 1.0, flips)
+    flips, pair_gains = (each / largest for each in _probe(true, sources, structure.rounding))
+    ladder = _ladder(spread := np.sqrt(squares).mean() or 1.0, flips)
+    needs_pairs = bool((pair_gains < _FAINT * spread).sum() > len(pair_gains) / 4)
     typical = np.median(np.abs(weights[weights != 0])) / largest if weights.any() else 1.0
     finest = min(typical / _LEAST_RESOLUTION, np.exp(ladder[-1]))
     bits = next((bits for bits in (16, 32) if finest * 2 ** (bits - 3) >= 1), 64)
@@ -101,18 +112,23 @@ def plan(structure: Structure, sign: float) -> Plan:
     whole = np.rint(mean) - np.bincount(sources, halves, size)
     couplings = true._replace(linear=whole.astype(dtype), weights=(2 * halves).astype(dtype))
     ladder += np.log(np.ldexp(largest, exponent))
-    unrounded = (true, structure.rounding) if is_rounded else None
-    return Plan(Scaled(couplings, float(most)), ladder, unrounded)
+    scaled = Scaled(couplings, float(most))
+    return Plan(scaled, ladder, true, structure.rounding, bool(is_rounded), needs_pairs)
 
 
-def _flip_costs(couplings: Couplings, sources: Array, rounding: float) -> Array:
-    """What the flips cost in a few local optima, ascending, without those that are free."""
+def _probe(couplings: Couplings, sources: Array, rounding: float) -> tuple[Array, Array]:
+    """In a few local optima: the costs of flips, ascending, and the gains of pairs that gain."""
     linear, _, neighbours, weights = couplings
     optima = np.random.default_rng(0).integers(2, size=(_PROBES, len(linear)), dtype=np.uint8)
     descend(optima, couplings, rounding)
     fields = [linear + np.bincount(sources, weights * x[neighbours], len(x)) for x in optima]
-    costs = np.sort(np.abs(fields), axis=None)
-    return np.asarray(costs[costs > rounding])
+    costs, signs = np.abs(fields), 2 * optima.view(np.int8) - 1
+    gains = (
+        -weights * (signs[:, sources] * signs[:, neighbours])
+        - costs[:, sources]
+        - costs[:, neighbours]
+    )
+    return np.sort(costs[costs > rounding]), gains[gains > 2 * rounding]
 
 
 def _ladder(spread: float, flips: Array) -> Array:
