@@ -1,6 +1,8 @@
 """The spaces that this plugin works on, and the limits on their alphabets."""
 
-from edacore import Array, Discrete, Problem, Unfit
+from __future__ import annotations
+
+import edacore as eda  # lazily, as `edacore --help` reads the presets and must not wait for numpy
 
 SPACES = ("binary", "categorical", "integer")
 # Bit `j` of a solution is bit `j % 64` of word `j // 64` of its genome.
@@ -12,14 +14,14 @@ MOST_CELLS = MOST_VALUES**2
 MOST_TRIED = 4096
 
 
-def alphabet_of(problem: Problem) -> Array:
+def alphabet_of(problem: eda.Problem) -> eda.Array:
     """Each variable's number of values."""
-    assert isinstance(problem.space, Discrete)
+    assert isinstance(problem.space, eda.Discrete)
     return problem.space.alphabet
 
 
-def require_alphabet(problem: Problem, most: int, advice: str = "") -> None:
+def require_alphabet(problem: eda.Problem, most: int, advice: str = "") -> None:
     """Refuse a space in which a variable has more values than this."""
-    assert isinstance(problem.space, Discrete)
+    assert isinstance(problem.space, eda.Discrete)
     if (values := problem.space.largest_alphabet) > most:
-        raise Unfit(f"it takes up to {most:,} values a variable, not {values:,}{advice}")
+        raise eda.Unfit(f"it takes up to {most:,} values a variable, not {values:,}{advice}")

@@ -1,6 +1,7 @@
 """What edacore-bn registers."""
 
 from edacore import Preset, hookimpl
+from edacore_bn.presets import PRESETS
 
 
 def _within(folder: str, entries: dict[str, str]) -> dict[str, str]:
@@ -110,6 +111,4 @@ def register_seedings() -> dict[str, str]:
 
 @hookimpl
 def register_presets() -> list[Preset]:
-    from edacore_bn.presets import PRESETS  # it imports numpy, which `--help` does without
-
     return PRESETS

@@ -1,10 +1,20 @@
 """The named algorithms of edacore-bn."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 from edacore import Preset
 from edacore_bn.alphabets import PACKED, SPACES
-from edacore_bn.auto import choose
+
+if TYPE_CHECKING:
+    from edacore import Problem
+
+
+def _auto(problem: Problem) -> dict[str, Any]:
+    from edacore_bn.auto import choose  # it imports numpy, which `edacore --help` does without
+
+    return choose(problem)
 
 
 def _best(fraction: float) -> dict[str, Any]:
@@ -131,7 +141,7 @@ PRESETS = [
         "auto",
         ("binary", "categorical"),
         "A pyramid of linkage trees, with the local search that suits the problem.",
-        choose,
+        _auto,
     ),
     Preset(
         "mohboa",
