@@ -34,11 +34,16 @@ class ProcessingTimes:
 @capability
 @dataclass(frozen=True)
 class Clauses:
-    """Clause `c` has `literals[starts[c]:starts[c + 1]]`. A hard clause's weight is infinite."""
+    """Clause `c` has `literals[starts[c]:starts[c + 1]]`. A hard clause's weight is infinite.
+
+    Literals are signed and count from 1. Where whole weights sum to 2**53 or more, `exact_weights`
+    holds them as int64, with 0 for a hard clause, and the problem's values are int64 too.
+    """
 
     starts: Array
     literals: Array
     weights: Array
+    exact_weights: Array | None = None
 
 
 @capability

@@ -27,7 +27,7 @@ def maximize(function, space, budget, **keywords):
     ("problem", "most"), [(TRAP, 7500), ({"name": "hiff", "size": 128}, 20_000), (NK, 14_000)]
 )
 def test_black_boxes_are_solved_in_few_evaluations(problem, most):
-    assert evaluations(problem | {"black_box": True}) <= most
+    assert evaluations(problem | {"black_box": True}, seeds=25) <= most
 
 
 def test_structure_makes_it_cheaper_still():

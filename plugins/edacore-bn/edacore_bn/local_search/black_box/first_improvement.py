@@ -41,13 +41,16 @@ class FirstImprovement(Sweeping, LocalSearch):
         climbers = (
             (yield from context.evaluate(genomes)) if costs is None else Population(genomes, costs)
         )
+        levels = 0
         if context.saved.get(_ON_PLATEAU, True):
-            context.saved[_ON_PLATEAU] = yield from self._leave_plateau(climbers, context)
+            levels = yield from self._leave_plateau(climbers, context)
+            context.saved[_ON_PLATEAU] = levels == 1
         record = context.saved.get(_RECORD)
         if record is None:
             yield from self._change_blocks(climbers, context)
         before = climbers.costs.copy()
-        ranked = self.ranked and record is not None
+        # Just off a plateau, changes that tie would carry a solution away from those that gain.
+        ranked = self.ranked and (record is not None or levels == 2)
         yield from (self._ranked if ranked else self._shuffled)(climbers, context)
         row = climbers.costs.argmin(0, keepdims=True)
         # A surrogate's estimates do not compare from one batch to the next.
@@ -62,22 +65,15 @@ class FirstImprovement(Sweeping, LocalSearch):
         context.saved[_RECORD] = float(record)
         return climbers
 
-    def _leave_plateau(self, climbers: Population, context: Context) -> Steps[bool]:
-        """Give the best row the best of some random solutions. Returns whether all was flat."""
-        row = climbers.costs.argmin(0, keepdims=True)
-        best, seen = climbers.take(row), len(climbers)
-        ties = int((climbers.costs == best.costs[0]).sum())
-        while seen < _FIRST_DRAWS or (
-            ties >= max(2, _PLATEAU_SHARE * seen)
-            and seen < (_MOST_DRAWS if ties == seen else _MOST_UNEVEN_DRAWS)
-        ):
-            count = max(_FIRST_DRAWS - seen, self.batch * (seen >= _FIRST_DRAWS), seen // 8)
+    def _leave_plateau(self, climbers: Population, context: Context) -> Steps[int]:
+        """Give the best row the best of some random solutions. Returns the distinct costs seen."""
+        row, costs = climbers.costs.argmin(0, keepdims=True), climbers.costs
+        best = climbers.take(row)
+        while count := _further_draws(costs, self.batch):
             drawn = yield from context.evaluate(context.space.random(count, context.rng))
-            if drawn.costs.min() < best.costs[0]:
-                best, ties = drawn.best(1), 0
-            seen, ties = seen + count, ties + int((drawn.costs == best.costs[0]).sum())
+            best, costs = best.join(drawn).best(1), np.append(costs, drawn.costs)
         climbers.genomes[row], climbers.costs[row] = best.genomes, best.costs
-        return ties == seen
+        return len(np.unique(costs))
 
     def _finish(
         self, leader: Population, previous: float, pairings: int, context: Context
@@ -137,6 +133,15 @@ class FirstImprovement(Sweeping, LocalSearch):
                 yield from self.sweep(
                     climbers, sets, schedule, values, Donor.OWN, context, span=span
                 )
+
+
+def _further_draws(costs: Costs, batch: int) -> int:
+    """How many random solutions to draw after those with these costs: none off a plateau."""
+    seen, ties = len(costs), int((costs == costs.min(initial=np.inf)).sum())
+    if seen < _FIRST_DRAWS:
+        return _FIRST_DRAWS - seen
+    is_over = seen >= (_MOST_DRAWS if ties == seen else _MOST_UNEVEN_DRAWS)
+    return 0 if is_over or ties < max(2, _PLATEAU_SHARE * seen) else max(batch, seen // 8)
 
 
 def _singletons(context: Context) -> Sets:
