@@ -86,14 +86,15 @@ from .result.table import inert as inert
 from .result.table import write_csv as write_csv
 from .result.trace import Snapshot as Snapshot
 from .spaces.base import Space as Space
+from .spaces.choice import Choice as Choice
 from .spaces.discrete import Binary as Binary
 from .spaces.discrete import Categorical as Categorical
-from .spaces.discrete import Choice as Choice
 from .spaces.discrete import Discrete as Discrete
-from .spaces.discrete import Integer as Integer
+from .spaces.integer import Integer as Integer
 from .spaces.mixed import Mixed as Mixed
 from .spaces.permutation import Permutation as Permutation
 from .spaces.real import Real as Real
+from .spaces.subset import Subset as Subset
 from .state import State as State
 from .strategies.attempt import Attempt as Attempt
 from .strategies.attempt import is_level as is_level

@@ -8,10 +8,11 @@ def register_representations() -> dict[str, str]:
     return {
         "binary": "edacore.spaces.discrete:Binary",
         "categorical": "edacore.spaces.discrete:Categorical",
-        "integer": "edacore.spaces.discrete:Integer",
-        "choice": "edacore.spaces.discrete:Choice",
+        "integer": "edacore.spaces.integer:Integer",
+        "choice": "edacore.spaces.choice:Choice",
         "real": "edacore.spaces.real:Real",
         "permutation": "edacore.spaces.permutation:Permutation",
+        "subset": "edacore.spaces.subset:Subset",
         "mixed": "edacore.spaces.mixed:Mixed",
     }
 

@@ -3,6 +3,9 @@
 _AUTO = {
     "binary": "edacore-bn",
     "categorical": "edacore-bn",
+    "subset": "edacore-bn",
+    "composite": "edacore-shared",
+    "multiset-permutation": "edacore-perm",
     "permutation": "edacore-perm",
     "real": "edacore-realvalued",
     "integer": "edacore-realvalued",

@@ -11,8 +11,6 @@ import numpy as np
 from edacore.contracts.distribution import Distribution, SavedStructure
 from edacore.population import Array, Genomes
 from edacore.spaces.base import Space
-from edacore.spaces.mixed import Mixed
-from edacore.spaces.real import Real
 from edacore.state import State
 
 _MOST_MOMENTS = 32
@@ -107,7 +105,7 @@ class Trace(State):
 
 
 def snapshots(moments: list[Moment], space: Space) -> list[Snapshot]:
-    spans, lows = space.spans[:_MOST_COLUMNS], _lows(space)[:_MOST_COLUMNS]
+    spans, lows = space.spans[:_MOST_COLUMNS], space.lows[:_MOST_COLUMNS]
     if space.family == "binary":
         spans = np.ones_like(spans)
     return [_snapshot(moment, lows, spans) for moment in moments]
@@ -140,12 +138,6 @@ def _some_edges(model: Distribution) -> tuple[Array, int]:
     edges = (Distribution() if model.names() else model).edges()
     kept = edges[:: max(1, -(-len(edges) // _MOST_EDGES))].astype(np.int64)
     return kept, len(edges) - len(kept)
-
-
-def _lows(space: Space) -> Array:
-    if isinstance(space, Mixed):
-        return np.concatenate([_lows(member) for member in space.members.values()])
-    return np.asarray(space.bounds[0]) if isinstance(space, Real) else np.zeros(space.width)
 
 
 def _bytes(value: Any) -> int:

@@ -7,16 +7,14 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from edacore.errors import InputError
 from edacore.population import Array, Genomes
-from edacore.spaces.base import FromNumpy, Size, Space, bounded_width
-
-# Within this range a float64 holds every integer, as a mixed genome requires.
-Whole = Annotated[int, Field(ge=-(2**52), le=2**52)]
+from edacore.spaces.base import FromNumpy, Size, Space, compiled
 
 
 class Discrete(Space):
     """Variable `j` is stored as a code from 0 to `alphabet[j] - 1`; as uint8 if all codes fit."""
+
+    repair = Space.repair
 
     @property
     @abstractmethod
@@ -42,14 +40,40 @@ class Discrete(Space):
         return genomes.astype(np.int64)
 
     def encode(self, solutions: Any) -> Genomes:
-        return self._codes(solutions, 0)
-
-    def _codes(self, solutions: Any, low: Any) -> Genomes:
         def allowed(x: Array) -> Any:
-            return (x >= low) & (x < low + self.alphabet) & (x == np.round(x))
+            return (x >= 0) & (x < self.alphabet) & (x == np.round(x))
 
         matrix = self._matrix(solutions, allowed, "one of its values")
-        return np.ascontiguousarray(matrix - low, dtype=self.dtype)
+        return np.ascontiguousarray(matrix, dtype=self.dtype)
+
+    @property
+    def is_scalar(self) -> bool:
+        return self.width == 1
+
+    @cached_property
+    def move_kinds(self) -> tuple[str, ...]:
+        """A step to a near value, a change to any value, and a swap of two variables' values."""
+        steps = ("step",) if self.spans.any() else ()
+        return (*steps, *("change", "swap")[: len(self._free)])
+
+    def vary(self, genomes: Genomes, move: str, reach: float, rng: np.random.Generator) -> None:
+        moves, key = compiled(rng)
+        if move == "step":
+            moves.step_numbers(genomes, self._code_bounds, self._free, True, float(reach), key)
+        else:
+            moves.change_codes(genomes, self._alphabet, self._free, move == "swap", key)
+
+    @cached_property
+    def _alphabet(self) -> Array:
+        return self.alphabet.astype(np.int64)
+
+    @cached_property
+    def _free(self) -> Array:
+        return np.flatnonzero(self.alphabet > 1)
+
+    @cached_property
+    def _code_bounds(self) -> Array:
+        return np.array([np.zeros(self.width), self.alphabet - 1])
 
 
 class Binary(Discrete):
@@ -85,116 +109,37 @@ class Categorical(Discrete):
     """Unordered values: variable `j` takes one of 0 to `cardinalities[j] - 1`."""
 
     family = "categorical"
-    positional = ("cardinalities",)
+    positional = ("cardinalities", "size")
 
     if TYPE_CHECKING:
 
-        def __init__(self, cardinalities: Any) -> None: ...
+        def __init__(self, cardinalities: Any, size: int | None = None) -> None: ...
 
-    cardinalities: Annotated[tuple[Size, ...], FromNumpy] = Field(
-        min_length=1, description="The number of values of each variable."
+    cardinalities: Annotated[Size | tuple[Size, ...], FromNumpy] = Field(
+        description="The number of values of each variable, or one number for all."
     )
-
-    @property
-    def width(self) -> int:
-        return len(self.cardinalities)
-
-    @property
-    def alphabet(self) -> Array:
-        return np.array(self.cardinalities)
-
-
-class Integer(Discrete):
-    """Ordered whole numbers between bounds, both included."""
-
-    family = "integer"
-    positional = ("low", "high", "size")
-
-    if TYPE_CHECKING:
-
-        def __init__(self, low: Any, high: Any, size: int | None = None) -> None: ...
-
-    low: Annotated[Whole | tuple[Whole, ...], FromNumpy] = Field(description="The least value(s).")
-    high: Annotated[Whole | tuple[Whole, ...], FromNumpy] = Field(
-        description="The greatest value(s)."
-    )
-    size: Size | None = Field(None, description="The number of variables, if the bounds are one.")
+    size: Size | None = Field(None, description="The number of variables, if one number is given.")
 
     @model_validator(mode="after")
-    def _check_bounds(self) -> Self:
-        bounded_width(self.low, self.high, self.size)
+    def _check_size(self) -> Self:
+        if self.width == 0:
+            raise ValueError("cardinalities must list at least one number")
+        if self.size not in (None, self.width):
+            raise ValueError(f"size is {self.size}, but {self.width} cardinalities are listed")
         return self
 
-    @cached_property
+    @property
     def width(self) -> int:
-        return bounded_width(self.low, self.high, self.size)
+        return len(self.cardinalities) if isinstance(self.cardinalities, tuple) else self.size or 1
 
     @property
     def alphabet(self) -> Array:
-        return np.broadcast_to(np.subtract(self.high, self.low) + 1, self.width).copy()
+        return np.broadcast_to(self.cardinalities, self.width).copy()
 
     @cached_property
     def largest_alphabet(self) -> int:
-        return int(np.subtract(self.high, self.low).max()) + 1
-
-    def decode(self, genomes: Genomes) -> Any:
-        return genomes.astype(np.int64) + np.asarray(self.low)
-
-    def encode(self, solutions: Any) -> Genomes:
-        return self._codes(solutions, np.asarray(self.low))
+        return int(np.max(self.cardinalities))
 
     @property
-    def spans(self) -> Array:
-        return self.alphabet - 1.0
-
-
-class Choice(Discrete):
-    """One variable that takes one of the listed values, usually as a part of `Mixed`."""
-
-    family = "categorical"
-    positional = ("values",)
-
-    if TYPE_CHECKING:
-
-        def __init__(self, values: Any) -> None: ...
-
-    values: Annotated[tuple[Any, ...], FromNumpy] = Field(
-        min_length=1, description="The values, which the objective gets as they are."
-    )
-
-    @property
-    def width(self) -> int:
-        return 1
-
-    @property
-    def alphabet(self) -> Array:
-        return np.array([len(self.values)])
-
-    def decode(self, genomes: Genomes) -> Any:
-        return [self.values[code] for code in genomes[:, 0].tolist()]
-
-    def encode(self, solutions: Any) -> Genomes:
-        return np.array([self._code(value) for value in solutions], self.dtype).reshape(-1, 1)
-
-    def is_one(self, given: Any) -> bool:
-        return not isinstance(given, list | np.ndarray)
-
-    def plain(self, solution: Any) -> Any:
-        solution = solution.item() if isinstance(solution, np.generic) else solution
-        finite = isinstance(solution, float) and np.isfinite(solution)
-        if solution is None or finite or isinstance(solution, str | int):
-            return solution
-        # JSON cannot hold the object, and its repr may differ between processes.
-        return {"choice": self._code(solution)}
-
-    def _code(self, value: Any) -> int:
-        # The strictest test first: 1, 1.0 and True are equal, but may be different choices.
-        for matches in (
-            lambda known: known is value,
-            lambda known: type(known) is type(value) and known == value,
-            lambda known: known == value or self.plain(known) == value,
-        ):
-            for code, known in enumerate(self.values):
-                if matches(known):
-                    return code
-        raise InputError(f"{value!r} is not one of {list(self.values)}")
+    def is_scalar(self) -> bool:
+        return self.width == 1 and self.size is None

@@ -25,7 +25,8 @@ def check_space(space: Space) -> None:
     require(not shared, "solutions share no memory with genomes")
     plain = json.loads(json.dumps([space.plain(x) for x in solutions]))
     for form in (solutions, plain):
-        require(np.allclose(space.encode(form), genomes), "encode undoes decode, and plain")
+        again = space.canonical(space.encode(form))
+        require(np.allclose(again, space.canonical(genomes)), "encode undoes decode, and plain")
 
 
 def check_problem(spec: ProblemSpec) -> None:

@@ -14,7 +14,8 @@ from edacore.plugins.registry import default_registry
 from edacore.problem.base import Problem
 from edacore.problem.terms import Sum
 from edacore.spaces.base import Space
-from edacore.spaces.discrete import Binary, Categorical, Integer
+from edacore.spaces.discrete import Binary, Categorical
+from edacore.spaces.integer import Integer
 from edacore.spaces.mixed import Mixed
 from edacore.spaces.permutation import Permutation
 from edacore.spaces.real import Real

@@ -28,6 +28,7 @@ _OPTIONS = {
     "permutation": {"size": 9},
     "program": {"functions": ["+", "sin"]},
     "real": {"low": 1, "high": 9, "log": True},
+    "subset": {"items": 9, "size": [2, 4]},
     "bipartition": {"shape": [4, 4]},
     "custom": {"objective": sum, "space": eda.Binary(9), "direction": "minimize"},
     "flowshop": {"times": _TABLE},

@@ -12,7 +12,6 @@ from edacore import (
     Discrete,
     Genomes,
     Graph,
-    Integer,
     Mixed,
     Real,
     Space,
@@ -93,7 +92,7 @@ def candidate_pairs(context: Context) -> Graph:
 def _describe(space: Space) -> Array:
     zeros = np.zeros(space.width)
     if isinstance(space, Real):
-        return np.array([*space.bounds, zeros, zeros])
+        return np.array([*space.bounds, zeros + bool(space.step), zeros])
     assert isinstance(space, Discrete)
-    nominal = zeros if isinstance(space, Integer) else space.alphabet > 2
+    nominal = (space.spans == 0) & (space.alphabet > 2)
     return np.array([zeros, space.alphabet - 1, zeros + 1, nominal])
