@@ -7,13 +7,13 @@ from typing import Any, Literal, TypedDict, Unpack
 from edacore.config.load import Source, keyword_paths, load_config
 from edacore.config.plan import Plan, plan
 from edacore.engine.loop import Callback, Engine
-from edacore.engine.report import report
 from edacore.errors import ConfigError, ObjectiveError
 from edacore.execution.evaluator import Evaluator
 from edacore.kernels.threads import using_threads
-from edacore.objectives.functions import BuiltIn
+from edacore.objectives.functions import Constraints
 from edacore.plugins.registry import Registry
 from edacore.problem.base import Direction
+from edacore.processes import interrupting_on_signals
 from edacore.result.result import Result
 from edacore.spaces.base import Space
 
@@ -30,16 +30,21 @@ class Keywords(TypedDict, total=False):
     target: float | None
     stall: int | None
     vectorized: bool
-    constraints: Callable[[Any], Any] | None
+    constraints: Constraints
+    equalities: Constraints
+    equality_tolerance: float
+    valid: Callable[[Any], Any] | None
     repair: Callable[[Any], Any] | None
     black_box: bool
     initial: Any
+    earlier: Any
     workers: int | None
     executor: Any
     timeout: float | None
     on_error: Literal["raise", "skip"]
-    cache: bool
-    noisy: bool
+    asynchronous: bool | None
+    cache: bool | None
+    noisy: bool | None
     batch_size: int | None
     record: bool
     threads: int | None
@@ -76,7 +81,7 @@ def run(config: Source, **keywords: Unpack[Keywords]) -> Result:
 
 def execute(ready: Plan, callback: Callback | None, progress: bool) -> Result:
     """Ctrl-C returns the best so far. Any other exception carries it as `result`."""
-    if ready.problem.evaluate is None and ready.problem.objective is None:
+    if ready.problem.callable_objective() is None:
         raise ConfigError("problem: it needs a name, an objective or a command")
     engine = Engine(ready, callback)
     try:
@@ -84,19 +89,20 @@ def execute(ready: Plan, callback: Callback | None, progress: bool) -> Result:
     except KeyboardInterrupt:
         engine.halt("interrupted")
         with suppress(ObjectiveError):
-            return report(engine)
+            return engine.result()
         raise
     except Exception as error:
         engine.halt("error")
         with suppress(ObjectiveError, AttributeError):
-            result = error.result = report(engine)  # type: ignore[attr-defined]
+            result = error.result = engine.result()  # type: ignore[attr-defined]
             error.add_note(f"The best value so far is {result.value}; see the error's .result")
         raise
-    return report(engine)
+    return engine.result()
 
 
 def _drive(engine: Engine, progress: bool) -> None:
     with ExitStack() as stack:
+        stack.enter_context(interrupting_on_signals())
         stack.enter_context(using_threads(engine.plan.config.threads))
         if progress:
             from edacore.cli.progress import showing_progress
@@ -104,17 +110,15 @@ def _drive(engine: Engine, progress: bool) -> None:
             stack.enter_context(showing_progress(engine))
         evaluator = _evaluator(engine)
         stack.callback(evaluator.close)
-        engine.advance()
-        while engine.stop_reason is None:
-            evaluator.fill()
-            engine.advance()
+        if (checkpoint := engine.recorder.checkpoint) is not None:
+            with engine.run.clock.paused():
+                checkpoint.audit(evaluator.evaluate_aside)
+        engine.start()
+        evaluator.run()
 
 
 def _evaluator(engine: Engine) -> Evaluator:
-    problem, options = engine.plan.problem, engine.plan.config.evaluation
-    objective = problem.objective
-    if problem.evaluate is not None:
-        objective = BuiltIn(problem.space, problem.evaluate, shape=problem.value_shape)
+    objective, options = engine.plan.problem.callable_objective(), engine.plan.config.evaluation
     assert objective is not None
     if (options.workers or 1) > 1 or options.timeout or options.executor is not None:
         from edacore.execution.parallel import ParallelEvaluator

@@ -1,5 +1,6 @@
 """Writing that leaves either the old file or the new one, and JSON for any config."""
 
+import hashlib
 import os
 import secrets
 from collections.abc import Iterable, Iterator
@@ -30,6 +31,12 @@ def replacing(path: str | os.PathLike[str], *, durable: bool = True) -> Iterator
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def file_digest(path: Path) -> str:
+    """The SHA-256 of a file's contents."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> None:

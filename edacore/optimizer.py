@@ -1,98 +1,115 @@
 """Ask and tell: the same loop, with the evaluations left to the caller."""
 
-from collections import defaultdict, deque
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from time import perf_counter
 from typing import Any, Self, Unpack
 
 import numpy as np
 
 from edacore.api import Keywords
+from edacore.arrays import Array, Genomes
 from edacore.config.load import keyword_paths, load_config
 from edacore.config.plan import plan
+from edacore.engine.batch import Batch, Evaluated
 from edacore.engine.loop import Engine
-from edacore.engine.report import report
 from edacore.errors import ConfigError, EdaError, InputError
 from edacore.kernels.threads import using_threads
-from edacore.objectives.returns import BadReturn, Shape, read_batch, read_each
-from edacore.population import Array, Genomes
+from edacore.matching import match
+from edacore.objectives.returns import BadReturn, Reader
+from edacore.outputs import Outputs
 from edacore.problem.base import Direction
 from edacore.result.result import Result
-from edacore.spaces.base import Space
 
-_CALLERS_BUSINESS = ("workers", "executor", "timeout", "on_error", "vectorized", "progress")
+_CALLERS_BUSINESS = ("executor", "timeout", "on_error", "vectorized", "progress")
 
 
 class Optimizer:
-    """Takes the keywords of `minimize`, but for those about calling an objective."""
+    """Takes the keywords of `minimize`, but for those about calling an objective.
+
+    `workers` only says how many solutions you evaluate at once.
+    """
 
     def __init__(
-        self, space: Space, *, direction: Direction | None = None, **keywords: Unpack[Keywords]
+        self, space: Any, *, direction: Direction | None = None, **keywords: Unpack[Keywords]
     ) -> None:
         for keyword in filter(keywords.get, _CALLERS_BUSINESS):
             raise ConfigError(f"{keyword}: with ask and tell, the caller runs the evaluations")
         keywords.pop("progress", None)
         callback, registry = keywords.pop("callback", None), keywords.pop("registry", None)
         table = {"problem": {"space": space, "direction": direction}}
-        config = load_config(table, keyword_paths(keywords), registry)
-        self._engine = Engine(plan(config, registry), callback)
-        self._space = self._engine.plan.problem.space
-        self._handed_out = -1
-        self._open_rows: dict[Any, deque[int]] | None = None
-        self._advance()
+        ready = plan(load_config(table, keyword_paths(keywords), registry), registry)
+        if (ready.config.evaluation.workers or 1) > 1 and ready.algorithm.proposer is None:
+            raise ConfigError("workers: with ask and tell, only a proposer makes use of it")
+        self._engine, self._space = Engine(ready, callback), ready.problem.space
+        self._reader = Reader(ready.problem.objectives, ready.problem.equality_tolerance)
+        with self._running():
+            self._engine.start()
 
     @property
     def done(self) -> bool:
+        """Whether the run has ended."""
         return self._engine.stop_reason is not None
 
     @property
     def result(self) -> Result:
         """The result so far, with everything that has been told."""
-        return report(self._engine)
+        return self._engine.result()
 
     def ask(self, count: int | None = None) -> Any:
-        """Solutions to evaluate: all of the current batch that have no value yet.
+        """Solutions to evaluate: all that are waiting for a value.
 
-        With `count`, at most so many that have not been handed out before. That may be none,
-        because the next batch is made only once this one has been told.
+        With `count`, so many that have not been handed out before, whatever is still out. They are
+        fewer at the end of the budget, and of a batch if the algorithm has no proposer.
         """
+        engine = self._engine
         if self.done:
-            raise EdaError(f"the run has ended ({self._engine.stop_reason}); see .result")
-        rows = self._engine.batch.missing()
-        if count is not None:
-            if count < 0:
-                raise InputError(f"ask: count must not be negative, but is {count}")
-            rows = rows[rows > self._handed_out][:count]
-        self._handed_out = max(self._handed_out, rows[-1]) if len(rows) else self._handed_out
-        return self._space.decode(self._engine.batch.genomes[rows])
+            raise EdaError(f"the run has ended ({engine.stop_reason}); see .result")
+        if count is None:
+            while engine.take(math.inf):
+                pass
+            return self._space.decode(self._open()[2][: engine.affordable])
+        if count < 0:
+            raise InputError(f"ask: count must not be negative, but is {count}")
+        if count > engine.queued:
+            with self._running():
+                engine.supply(count)
+        pieces = [self._space.empty()]
+        while piece := engine.take(count):
+            pieces.append(piece.genomes)
+            count -= len(piece.rows)
+        return self._space.decode(np.concatenate(pieces))
 
     def tell(self, solutions: Any, values: Any) -> None:
         """Give values for solutions, asked for or not, in any order and in any parts.
 
-        A value is a number, NaN for a failure, or `(number, constraint values)`. If anything is
-        wrong with the arguments, nothing is recorded.
+        A value is a number, NaN for a failure, `(number, constraints)` or
+        `(number, constraints, equalities)`. Solutions may have been rounded. If anything is wrong
+        with the arguments, nothing is recorded.
         """
         if self._space.is_one(solutions):
             solutions, values = [solutions], [values]
-        values, violations = _read(values, len(solutions), self._engine.plan.problem.value_shape)
-        engine, missing = self._engine, self._engine.batch.missing()
-        if not len(values):
+        outputs, engine = self._read(values, len(solutions)), self._engine
+        if not len(outputs):
             return
-        if len(values) == len(missing) and self._are_asked(solutions, missing):
-            engine.deliver(missing, values, violations)
-        else:
-            genomes = self._space.encode(solutions)
-            rows = self._match(genomes)
-            if (unasked := rows < 0).any():
-                engine.deliver_unasked(genomes[unasked], values[unasked], violations[unasked])
-            if len(asked := np.argsort(rows)[unasked.sum() :]):
-                engine.deliver(rows[asked], values[asked], violations[asked])
-        if not self.done and (not engine.batch.wanted or perf_counter() > engine.door.deadline):
-            self._advance()
+        batches, rows, asked = self._open()
+        found, genomes = self._find(solutions, asked)
+        with self._running():
+            if len(unasked := np.flatnonzero(found < 0)):
+                engine.deliver_unasked(genomes[unasked], outputs.take(unasked))
+            told = np.argsort(found)[len(unasked) :]
+            for batch, start, stop in batches:
+                if len(mine := told[(found[told] >= start) & (found[told] < stop)]):
+                    engine.claim(batch, rows[found[mine]])
+                    part = Evaluated(rows[found[mine]], genomes[mine], outputs.take(mine))
+                    engine.deliver(batch, part)
+            if perf_counter() > engine.deadline:
+                engine.halt("max_seconds")
 
     def close(self) -> None:
         """End the run early, which frees its checkpoint for another."""
         self._engine.halt("closed")
-        self._open_rows = None
 
     def __enter__(self) -> Self:
         return self
@@ -100,41 +117,69 @@ class Optimizer:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _advance(self) -> None:
-        self._handed_out = -1
-        self._open_rows = None
+    @contextmanager
+    def _running(self) -> Iterator[None]:
         try:
             with using_threads(self._engine.plan.config.threads):
-                self._engine.advance()
+                yield
         except BaseException as error:
             self._engine.halt("interrupted" if isinstance(error, KeyboardInterrupt) else "error")
             raise
 
-    def _are_asked(self, solutions: Any, rows: Array) -> bool:
-        """The usual case, in which the batch comes back as it went out."""
-        if not isinstance(solutions, np.ndarray):
-            return False
-        return np.array_equal(solutions, self._space.decode(self._engine.batch.genomes[rows]))
+    def _open(self) -> tuple[list[tuple[Batch, int, int]], Array, Genomes]:
+        """The rows without values and their genomes; and each batch with its stretch of them."""
+        batches, rows, genomes, start = [], [np.empty(0, int)], [self._space.empty()], 0
+        for batch in self._engine.run.batches.values():
+            rows.append(missing := batch.missing())
+            genomes.append(batch.genomes[missing])
+            batches.append((batch, start, start := start + len(missing)))
+        return batches, np.concatenate(rows), np.concatenate(genomes)
 
-    def _match(self, genomes: Genomes) -> Array:
-        """Each solution's row in the batch, or -1."""
-        if self._open_rows is None:
-            self._open_rows, missing = defaultdict(deque), self._engine.batch.missing()
+    def _find(self, solutions: Any, asked: Genomes) -> tuple[Array, Genomes]:
+        """Each solution's index in `asked`, or -1; and the genomes that were evaluated."""
+        space, originals = self._space, self._space.decode(asked)
+        if isinstance(solutions, np.ndarray) and np.array_equal(solutions, originals):
+            return np.arange(len(asked)), asked  # the usual case
+        try:
+            genomes, refusal = space.encode(solutions), None
+            told = [space.plain(x) for x in space.decode(genomes)]
             # Through decode and encode, as told solutions come: on a log scale that rounds.
-            asked = self._space.encode(self._space.decode(self._engine.batch.genomes[missing]))
-            for row, genome in zip(missing.tolist(), asked, strict=True):
-                self._open_rows[genome.tobytes()].append(row)
-        queues = [self._open_rows[genome.tobytes()] for genome in genomes]
-        return np.array([queue.popleft() if queue else -1 for queue in queues])
+            originals = space.decode(space.encode(originals))
+        except InputError as error:  # rounding may have crossed a bound
+            genomes, refusal = space.empty(len(solutions)), error
+            told = [
+                _plain(x) for x in (solutions if type(solutions) is list else _plain(solutions))
+            ]
+        plain = [space.plain(x) for x in originals]
+        found = match(told, plain)
+        for row, index in enumerate(found.tolist()):
+            if index >= 0 and (refusal or told[row] == plain[index]):
+                genomes[row] = asked[index]
+            if refusal and (index < 0 or told[row] != plain[index]):
+                with suppress(*(InputError,) * (index >= 0)):
+                    genomes[row] = self._encode_one(told[row], refusal)
+        return found, genomes
 
+    def _encode_one(self, solution: Any, refusal: InputError) -> Array:
+        try:
+            return np.asarray(self._space.encode([solution])[0])
+        except InputError:
+            raise refusal from None
 
-def _read(values: Any, count: int, shape: Shape) -> tuple[Array, Array]:
-    try:
-        if isinstance(values, list) and any(isinstance(each, tuple) for each in values):
+    def _read(self, values: Any, count: int) -> Outputs:
+        try:
+            if not (isinstance(values, list) and any(isinstance(each, tuple) for each in values)):
+                return self._reader.batch(values, count)
             if len(values) != count:
                 raise BadReturn(f"expected {count} values, one a solution, but got {len(values)}")
-            return read_each(values, shape)
-        numbers, violations = read_batch(values, count, shape)
-    except BadReturn as error:
-        raise InputError(f"tell: {error}") from None
-    return numbers, np.zeros(count) if violations is None else violations
+            return self._reader.each([self._reader.one(each) for each in values])
+        except BadReturn as error:
+            raise InputError(f"tell: {error}") from None
+
+
+def _plain(given: Any) -> Any:
+    if isinstance(given, dict):
+        return {key: _plain(item) for key, item in given.items()}
+    if isinstance(given, list | tuple):
+        return [_plain(item) for item in given]
+    return np.asarray(given).tolist() if hasattr(given, "__array__") else given

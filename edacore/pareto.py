@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from edacore.population import Array, Costs, is_feasible
+from edacore.arrays import Array, Costs
+
+_HALF_RANGE = np.finfo(np.float64).max / 2
 
 
 def fronts(vectors: Array) -> Array:
@@ -20,22 +22,24 @@ def undominated(vectors: Array) -> Array:
 
 
 def finite(vectors: Array) -> Array:
-    return np.asarray(np.clip(vectors, -1e307, 1e307))
+    """Halved, so that any two can be subtracted, and without infinities."""
+    return np.asarray(np.clip(vectors / 2, -_HALF_RANGE, _HALF_RANGE))
 
 
-def scaled(vectors: Array) -> Array:
-    """Each objective from 0 to 1 over its feasible values; the others lie at the ends."""
-    feasible = vectors[is_feasible(vectors).all(axis=1)]
-    if not len(feasible):
+def scaled(vectors: Array, feasible: Array | None = None) -> Array:
+    """Each objective from 0 to 1 over the finite, `feasible` rows; the others lie at the ends."""
+    vectors = finite(vectors)
+    plain = (np.abs(vectors) < _HALF_RANGE).all(axis=1)
+    if not len(within := vectors[plain if feasible is None else plain & feasible]):
         return np.zeros_like(vectors)
-    low, high = feasible.min(axis=0), feasible.max(axis=0)
+    low, high = within.min(axis=0), within.max(axis=0)
     return np.asarray((np.clip(vectors, low, high) - low) / np.where(high > low, high - low, 1))
 
 
-def crowding(vectors: Array, front: Array) -> Array:
+def crowding(vectors: Array, front: Array, feasible: Array | None = None) -> Array:
     """The room between each row's neighbours in its front: infinite at a front's ends."""
     room = np.zeros(len(vectors))
-    for objective in scaled(vectors).T:
+    for objective in scaled(vectors, feasible).T:
         order = np.lexsort((objective, front))
         values, within = objective[order], front[order]
         gaps = np.full(len(order), np.inf)
@@ -44,9 +48,9 @@ def crowding(vectors: Array, front: Array) -> Array:
     return room
 
 
-def ranks(vectors: Array, front: Array | None = None) -> Costs:
+def ranks(vectors: Array, front: Array | None = None, feasible: Array | None = None) -> Costs:
     """Each row's place, from 0. No two share one."""
     front = fronts(vectors) if front is None else front
     places = np.empty(len(vectors))
-    places[np.lexsort((-crowding(vectors, front), front))] = np.arange(len(vectors))
+    places[np.lexsort((-crowding(vectors, front, feasible), front))] = np.arange(len(vectors))
     return places

@@ -1,69 +1,86 @@
-"""The arrays over which components meet."""
+"""Evaluated solutions."""
 
-from collections.abc import Generator
 from dataclasses import dataclass
-from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
+from edacore import pareto
+from edacore.arrays import Array as Array
+from edacore.arrays import Costs as Costs
+from edacore.arrays import Genomes as Genomes
+from edacore.arrays import Steps as Steps
+from edacore.outputs import Outputs
 from edacore.state import State
-
-T = TypeVar("T")
-
-Array: TypeAlias = NDArray[Any]
-# One solution a row, C-contiguous, in the space's own dtype.
-Genomes: TypeAlias = NDArray[Any]
-# Lower is better, and never NaN. A feasible solution's cost is its value, negated when maximising.
-# Infeasible ones rank above INFEASIBLE by their violation, and failed ones are infinite.
-Costs: TypeAlias = NDArray[np.float64]
-# Work that needs the objective: it yields genomes and is sent their costs.
-Steps: TypeAlias = Generator[Genomes, Costs, T]
-
-INFEASIBLE = 2.0**960
-
-
-def is_feasible(costs: Costs) -> NDArray[np.bool_]:
-    """Where costs are plain values, on which arithmetic makes sense."""
-    return np.abs(costs) < INFEASIBLE
 
 
 @dataclass(slots=True)
 class Population(State):
     """Evaluated solutions.
 
-    With several objectives, `vectors` holds a row of costs for each, and `costs` their ranks.
+    Attributes:
+        genomes: a row for each solution.
+        costs: their order, lowest first. With several objectives these are ranks.
+        vectors: with several objectives, a row of costs for each solution.
+        outputs: where there are constraints, the values of the objective and of each constraint.
+            Change rows with `put`, which keeps all four in step.
     """
 
     genomes: Genomes
     costs: Costs
     vectors: Array | None = None
+    outputs: Outputs | None = None
 
     @classmethod
-    def of(cls, genomes: Genomes, costs: Costs) -> "Population":
-        """From what the door has sent: a cost, or a row of them, for each solution."""
+    def of(cls, genomes: Genomes, costs: Costs, outputs: Outputs | None = None) -> "Population":
+        """From what a `yield` was sent: a cost, or a row of them, for each solution."""
         if costs.ndim == 1:
-            return cls(genomes, costs)
-        from edacore.pareto import ranks
-
-        return cls(genomes, ranks(costs), costs)
+            return cls(genomes, costs, None, outputs)
+        return cls(genomes, costs[:, 0], costs, outputs).reranked()
 
     def __len__(self) -> int:
         return len(self.costs)
 
+    @property
+    def feasible(self) -> Array:
+        """Which solutions have not failed, and break no constraint that `outputs` shows."""
+        worked = (self.costs if self.vectors is None else self.vectors[:, 0]) < np.inf
+        return worked if self.outputs is None else worked & (self.outputs.violations <= 0)
+
+    def reranked(self) -> "Population":
+        """With several objectives, ranked among themselves: by front, and then by crowding."""
+        if self.vectors is None:
+            return self
+        ranks = pareto.ranks(self.vectors, feasible=self.feasible)
+        return Population(self.genomes, ranks, self.vectors, self.outputs)
+
     def take(self, rows: Array) -> "Population":
         """A copy of the rows with these indices."""
         vectors = None if self.vectors is None else self.vectors[rows]
-        return Population(self.genomes.take(rows, axis=0), self.costs[rows], vectors)
+        outputs = None if self.outputs is None else self.outputs.take(rows)
+        return Population(self.genomes.take(rows, axis=0), self.costs[rows], vectors, outputs)
 
     def best(self, count: int) -> "Population":
         """A copy of the `count` best, best first. Earlier rows win ties."""
         return self.take(np.argsort(self.costs, kind="stable")[:count])
 
     def join(self, other: "Population") -> "Population":
+        """A copy of both. It has outputs only if they cover every row."""
         vectors = [each.vectors for each in (self, other) if each.vectors is not None]
+        outputs = [each.outputs for each in (self, other) if each.outputs is not None]
+        covered = outputs and sum(map(len, outputs)) == len(self) + len(other)
         return Population(
             np.concatenate([self.genomes, other.genomes]),
             np.concatenate([self.costs, other.costs]),
             np.concatenate(vectors) if vectors else None,
+            Outputs.joined(outputs) if covered else None,
         )
+
+    def put(self, rows: Array, other: "Population") -> None:
+        """Overwrite the rows with these indices."""
+        self.genomes[rows], self.costs[rows] = other.genomes, other.costs
+        if self.vectors is not None:
+            self.vectors[rows] = other.vectors
+        if self.outputs is not None and other.outputs is not None:
+            self.outputs.put(rows, other.outputs)
+        else:
+            self.outputs = None

@@ -1,16 +1,22 @@
 """Values that change during a run, in a form that can be saved without pickle."""
 
-from dataclasses import fields
-from typing import Any, ClassVar
+from collections.abc import Callable
+from dataclasses import fields, is_dataclass
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
+
+from edacore.errors import CheckpointError
+
+T = TypeVar("T")
 
 
 class State:
     """Base of the dataclasses that a checkpoint can hold.
 
     Fields may be arrays, numbers, text, None, other states, and lists, tuples and text-keyed
-    dicts of those. Each field is saved apart, so two fields must not rely on sharing memory.
+    dicts of those, and objects for which there is a `register_codec`.
+    Each field is saved apart, so two fields must not rely on sharing memory.
     """
 
     __slots__ = ()
@@ -24,6 +30,17 @@ class State:
 _CLASSES: dict[str, type[State]] = {}
 
 
+_CODECS: dict[str, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {}
+
+
+def register_codec(kind: type[T], encode: Callable[[T], Any], decode: Callable[[Any], T]) -> None:
+    """Let states hold objects of a library's class. Call it in the module of your component.
+
+    `encode` gives an object as what a `State` can hold anyway, and `decode` makes it from that.
+    """
+    _CODECS[_label(kind)] = encode, decode
+
+
 def _label(cls: type) -> str:
     return f"{cls.__module__}:{cls.__qualname__}"
 
@@ -33,8 +50,10 @@ def flatten(value: Any, arrays: dict[str, Any]) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         key = f"array{len(arrays)}"
         arrays[key] = value
+        if value.dtype.hasobject:
+            raise TypeError("a State cannot hold an array of objects")
         return {"array" if isinstance(value, np.ndarray) else "scalar": key}
-    if isinstance(value, State):
+    if isinstance(value, State) and is_dataclass(value):
         members = {field.name: getattr(value, field.name) for field in fields(value)}
         return {"state": _label(type(value)), "fields": flatten(members, arrays)}
     if isinstance(value, dict) and all(isinstance(key, str) for key in value):
@@ -44,6 +63,8 @@ def flatten(value: Any, arrays: dict[str, Any]) -> Any:
         return items if isinstance(value, list) else {"tuple": items}
     if value is None or isinstance(value, int | float | str):
         return value
+    if (label := _label(type(value))) in _CODECS:
+        return {"codec": label, "encoded": flatten(_CODECS[label][0](value), arrays)}
     raise TypeError(f"a State cannot hold this {type(value).__name__}")
 
 
@@ -56,6 +77,8 @@ def restore(data: Any, arrays: Any) -> Any:
             return arrays[key][()]
         case {"state": label, "fields": members}:
             return _CLASSES[label](**restore(members, arrays))
+        case {"codec": label, "encoded": encoded}:
+            return _CODECS[label][1](restore(encoded, arrays))
         case {"dict": items}:
             return {key: restore(item, arrays) for key, item in items.items()}
         case {"tuple": items}:
@@ -63,3 +86,36 @@ def restore(data: Any, arrays: Any) -> Any:
         case list():
             return [restore(item, arrays) for item in data]
     return data
+
+
+def require_savable(value: Any) -> None:
+    """Raise `CheckpointError` unless a checkpoint can hold this."""
+    try:
+        flatten(value, {})
+    except TypeError as error:
+        raise CheckpointError(
+            f"this algorithm cannot be checkpointed: {error}; see edacore.register_codec"
+        ) from None
+
+
+def bytes_of(value: Any) -> int:
+    """The memory that the arrays within a state keep alive."""
+    if isinstance(value, np.ndarray):
+        return int(getattr(value.base, "nbytes", value.nbytes))
+    if hasattr(value, "__dataclass_fields__"):
+        value = [getattr(value, name) for name in value.__dataclass_fields__]
+    elif isinstance(value, dict):
+        value = list(value.values())
+    return sum(map(bytes_of, value)) if isinstance(value, list | tuple) else 0
+
+
+def _generator(state: Any) -> np.random.Generator:
+    kinds: dict[str, Any] = {
+        kind.__name__: kind for kind in np.random.BitGenerator.__subclasses__()
+    }
+    bits = kinds[state["bit_generator"]](0)
+    bits.state = state
+    return np.random.Generator(bits)
+
+
+register_codec(np.random.Generator, lambda rng: rng.bit_generator.state, _generator)

@@ -5,34 +5,53 @@ from pathlib import Path
 from typing import Any
 
 from edacore.components.base import as_config
+from edacore.components.sharing import shareable
 from edacore.config.plan import Plan
-from edacore.digest import file_digest, problem_digest
-from edacore.files import json_bytes
+from edacore.files import file_digest, json_bytes
 
-_FUNCTIONS = ("objective", "constraints", "repair", "command", "folder")
+# These are judged by the values that they give.
+_FUNCTIONS = ("objective", "constraints", "equalities", "valid", "repair", "command", "folder")
 
 
 def identity(plan: Plan) -> dict[str, Any]:
-    config, options = plan.config, plan.config.evaluation
+    """The run as the journal's header describes it."""
+    config, options, space = plan.config, plan.config.evaluation, plan.problem.space
     problem = {key: value for key, value in config.problem if key not in _FUNCTIONS}
     problem = {key: file_digest(v) if isinstance(v, Path) else v for key, v in problem.items()}
     name = plan.registry.name_of("problem", type(config.problem))
     described = {
-        "problem": {"name": name, **as_config(problem, plan.registry)},
-        "algorithm": as_config(config.algorithm, plan.registry),
-        "filled_algorithm": plan.algorithm.as_config(plan.registry),
-        "evaluation": {key: getattr(options, key) for key in ("cache", "noisy", "batch_size")},
-        "initial": [plan.problem.space.plain(x) for x in plan.problem.space.decode(plan.initial)],
+        "problem": shareable({"name": name, **as_config(problem, plan.registry)}),
+        "algorithm": shareable(as_config(config.algorithm, plan.registry)),
+        "filled_algorithm": shareable(plan.algorithm.as_config(plan.registry)),
+        "evaluation": {
+            "cache": bool(options.cache),
+            "noisy": bool(options.noisy),
+            "batch_size": options.batch_size,
+        },
+        "initial": [space.plain(x) for x in space.decode(plan.initial)],
         "seed": plan.seed,
-        "code": problem_digest(plan.problem),
     }
     return dict(json.loads(json_bytes(described)))
 
 
-def differs(saved: Any, now: Any) -> bool:
+def differences(saved: dict[str, Any], mine: dict[str, Any]) -> list[str]:
+    """The words for what sets two identities apart."""
+    changed = {
+        "problem": _differs(shareable(saved["problem"]), mine["problem"]),
+        "algorithm": all(
+            shareable(saved[key]) != mine[key] for key in ("algorithm", "filled_algorithm")
+        ),
+        "seed": saved["seed"] != mine["seed"],
+        "initial solution": saved["initial"] != mine["initial"],
+        "cache, noisy or batch_size": _differs(saved["evaluation"], mine["evaluation"]),
+    }
+    return [what for what, differs in changed.items() if differs]
+
+
+def _differs(saved: Any, now: Any) -> bool:
     """Keys that only one side has are options added or dropped between releases."""
     if isinstance(saved, dict) and isinstance(now, dict):
         if "members" in saved and list(saved["members"]) != list(now.get("members", [])):
             return True
-        return any(differs(saved[key], now[key]) for key in saved.keys() & now.keys())
+        return any(_differs(saved[key], now[key]) for key in saved.keys() & now.keys())
     return bool(saved != now)

@@ -5,63 +5,46 @@ The first line is a header. Each line ends with a CRC-32 of the bytes before `,"
 
 import os
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, NotRequired, TypedDict, cast
+from typing import Any, TypeAlias, cast
 from zlib import crc32
 
-import numpy as np
 import pydantic_core
 
 from edacore.errors import CheckpointError
 from edacore.files import json_bytes
-from edacore.population import Array, Genomes
-from edacore.spaces.base import Space
+from edacore.result.records import Record, numbers_from_json
 
 FILE = "journal.jsonl"
 FORMAT = "edacore-journal"
-VERSION = 1
+VERSION = 2
 _SYNC_SECONDS = 1.0
-# So many errors in a row are more likely an outage than the fault of the solutions.
-_OUTAGE = 10
+_NUMERIC_KEYS = frozenset(["value", "violation", "constraints", "equalities"])
+
+# A line: the header, a `Record`, or an event, which has the key "event".
+Entry: TypeAlias = dict[str, Any]
 
 
-class Record(TypedDict):
-    x: Any
-    value: Any  # a number, or a list of them
-    violation: float
-    seconds: float
-    # Where the loop asked for it. `row` is None for a solution that was told unasked.
-    batch: int
-    row: int | None
-    # Why an evaluation that was skipped has failed.
-    error: NotRequired[str]
-
-
-def records_of(
-    space: Space,
-    genomes: Genomes,
-    values: Array,
-    violations: Array | None,
-    batch: int,
-    rows: list[int | None],
-    seconds: float,
-) -> list[Record]:
-    violated = [0.0] * len(values) if violations is None else violations.tolist()
-    columns = zip(space.decode(genomes), values.tolist(), violated, rows, strict=True)
-    return [
-        Record(x=space.plain(x), value=v, violation=g, seconds=seconds, batch=batch, row=row)
-        for x, v, g, row in columns
-    ]
-
-
-def sealed(entry: Any) -> bytes:
+def sealed(entry: Mapping[str, Any]) -> bytes:
     body = json_bytes(entry)[:-1]
     return b'%b,"crc":%d}\n' % (body, crc32(body))
 
 
-def whole_lines(path: Path) -> Iterator[bytes]:
-    """The file's checked lines, without a last one that a kill has cut short."""
+def read(path: Path) -> tuple[Entry, int, Iterator[tuple[Entry, int]]]:
+    """The header and its length; then each entry, with the file's length up to its end."""
+    entries = _entries(path)
+    header, length = next(entries, ({}, 0))
+    if header.get("format") != FORMAT:
+        raise CheckpointError(f"{path} is damaged: it has no header")
+    if header["version"] > VERSION:
+        raise CheckpointError(f"{path} was written by a later release; upgrade edacore to read it")
+    return header, length, entries
+
+
+def _entries(path: Path) -> Iterator[tuple[Entry, int]]:
+    """Without a last line that a kill has cut short."""
+    length = 0
     with path.open("rb") as file:
         for number, line in enumerate(file, 1):
             body, _, crc = line.rpartition(b',"crc":')
@@ -69,45 +52,10 @@ def whole_lines(path: Path) -> Iterator[bytes]:
                 return
             if crc != b"%d}\n" % crc32(body):
                 raise CheckpointError(f"{path} is damaged at line {number}")
-            yield line
-
-
-def read_header(lines: Iterator[bytes], path: Path) -> dict[str, Any]:
-    header: dict[str, Any] = pydantic_core.from_json(next(lines, b"{}"))
-    if header.get("format") != FORMAT:
-        raise CheckpointError(f"{path} is damaged: it has no header")
-    if header["version"] > VERSION:
-        raise CheckpointError(f"{path} was written by a later release; upgrade edacore to read it")
-    return header
-
-
-def parse(line: bytes) -> Record:
-    record = pydantic_core.from_json(line)
-    del record["crc"]
-    numbers = {key: np.array(record[key], float).tolist() for key in ("value", "violation")}
-    return cast(Record, record | numbers)
-
-
-def length_to_keep(path: Path) -> int:
-    """The bytes of whole lines, less an outage at the end. 0 if no evaluation has ever worked."""
-    lines = whole_lines(path)
-    header = next(lines, b"{}")
-    read_header(iter([header]), path)
-    length, working, errors = len(header), 0, 0
-    for line in lines:
-        length += len(line)
-        failed = b',"error":' in line and "error" in parse(line)
-        working, errors = (working, errors + 1) if failed else (length, 0)
-    return working if errors >= _OUTAGE or not working else length
-
-
-def records_between(path: Path, start: int, stop: int) -> Iterator[Record]:
-    """Those whose lines lie within these bytes."""
-    position = 0
-    for line in whole_lines(path):
-        if max(start, 1) <= position < stop:
-            yield parse(line)
-        position += len(line)
+            entry, length = pydantic_core.from_json(body + b"}"), length + len(line)
+            for key in _NUMERIC_KEYS.intersection(entry):
+                entry[key] = numbers_from_json(entry[key])
+            yield entry, length
 
 
 def read_evaluations(checkpoint: str | os.PathLike[str]) -> list[Record]:
@@ -115,9 +63,7 @@ def read_evaluations(checkpoint: str | os.PathLike[str]) -> list[Record]:
     path = Path(checkpoint, FILE)
     if not path.is_file():
         raise CheckpointError(f"{checkpoint} is not a checkpoint: it has no {FILE}")
-    lines = whole_lines(path)
-    read_header(lines, path)
-    return [parse(line) for line in lines]
+    return [cast(Record, entry) for entry, _ in read(path)[2] if "event" not in entry]
 
 
 class Journal:
@@ -130,10 +76,10 @@ class Journal:
         self._file.truncate(length)
         self._synced = time.monotonic()
 
-    def append(self, records: Iterable[Record]) -> None:
+    def append(self, entries: Iterable[Mapping[str, Any]]) -> None:
         if self._file.closed:
             raise CheckpointError(f"the run has ended, so {self._path} takes no more evaluations")
-        unwritten = memoryview(b"".join(map(sealed, records)))
+        unwritten = memoryview(b"".join(map(sealed, entries)))
         try:
             while unwritten:
                 written = self._file.write(unwritten)

@@ -12,7 +12,7 @@ from edacore.files import replacing
 from edacore.state import flatten, restore
 
 FILE = "state.npz"
-VERSION = 1
+VERSION = 2
 
 
 def write(path: Path, label: dict[str, Any], state: Any) -> None:

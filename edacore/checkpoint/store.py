@@ -1,28 +1,26 @@
-"""A checkpoint folder: claims it, checks whose it is, and replays it into a run."""
+"""A checkpoint folder: claims it, checks whose it is, and writes to it."""
 
-from __future__ import annotations
-
-import math
 import secrets
+import shutil
 import time
-from collections import deque
-from contextlib import ExitStack
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
 
 import filelock
-import numpy as np
 
 import edacore
+from edacore.arrays import Array, Genomes
 from edacore.checkpoint import journal, snapshot
-from edacore.checkpoint.identity import differs, identity
-from edacore.checkpoint.journal import Journal, Record
+from edacore.checkpoint.audit import still_agrees
+from edacore.checkpoint.identity import differences, identity
+from edacore.checkpoint.journal import Entry, Journal
+from edacore.checkpoint.survey import Survey
 from edacore.config.plan import Plan
 from edacore.errors import CheckpointError
 from edacore.files import replacing
-from edacore.population import Array
-
-if TYPE_CHECKING:
-    from edacore.engine.loop import Engine
+from edacore.outputs import VALUE, VIOLATION, Outputs
+from edacore.result.records import outputs_of
 
 # A state is saved this often at most, and takes at most this share of the time.
 SAVE_SECONDS = 5.0
@@ -31,84 +29,92 @@ _LOCK = "lock"
 
 
 class Checkpoint:
+    """It changes nothing in its folder before `open_journal`.
+
+    Attributes:
+        state: what was last saved, if this release can use it.
+        unreplayed: the journal's entries since then.
+    """
+
     journal: Journal
-    _state: Any
 
     def __init__(self, plan: Plan) -> None:
-        """Open or create the folder. A run without a seed gets the one that is saved."""
+        """Claim and read the folder. A run without a seed gets the one that is saved."""
         assert plan.config.checkpoint is not None
         self.folder = plan.config.checkpoint
-        self._plan = plan
+        self._plan, self._path = plan, self.folder / journal.FILE
         self._next_save = time.monotonic() + SAVE_SECONDS
-        with ExitStack() as stack:
-            try:
-                stack.enter_context(self._claim())
-                self._read()
-            except OSError as error:
-                raise CheckpointError(f"cannot use {self.folder}: {error.strerror}") from error
-            stack.callback(self.journal.close)
-            self.close = stack.pop_all().close
+        with self._reporting("cannot use"), ExitStack() as stack:
+            stack.enter_context(self._claim())
+            self._read()
+            self._open = stack.pop_all()
+        self.unreplayed = self._survey.unreplayed
 
-    @property
-    def replaying(self) -> bool:
-        return bool(self._unreplayed)
+    def audit(self, evaluate: Callable[[Genomes], Outputs]) -> None:
+        """Refuse an objective that no longer gives the journal's values."""
+        witnesses = self._survey.witnesses
+        if not witnesses or self._plan.config.allow_edited_objective:
+            return
+        stored = outputs_of(witnesses)
+        # Version 1 kept only the sum of a solution's constraint values.
+        first = VALUE if stored.columns.constrained else VIOLATION
 
-    def snapshot(self) -> Any:
-        state, self._state = self._state, None
-        return state
+        def fresh(solutions: list[Any]) -> Array:
+            outputs = evaluate(self._plan.problem.space.encode(solutions))
+            return outputs.table_in(stored.columns)[:, first:]
+
+        if not still_agrees([each["x"] for each in witnesses], stored.table[:, first:], fresh):
+            raise CheckpointError(
+                f"the objective no longer gives the values that {self.folder} holds: its code or "
+                "data has changed; choose a new folder, or set allow_edited_objective to go on "
+                "with the old values"
+            )
+
+    def open_journal(self) -> None:
+        """Make the journal ready for more entries, in this release's format."""
+        with self._reporting("cannot use"):
+            length, header = self._survey.length, journal.sealed(self._header)
+            if not length or self._outdated_header:
+                with replacing(self._path) as file:
+                    file.write(header)
+                    if length:
+                        with self._path.open("rb") as old:
+                            old.seek(self._outdated_header)
+                            shutil.copyfileobj(old, file)
+                length += len(header) - self._outdated_header * bool(length)
+            if self.state is None:  # it would seem to fit again once the journal had regrown
+                (self.folder / snapshot.FILE).unlink(missing_ok=True)
+            self.journal = Journal(self._path, length)
+            self._open.callback(self.journal.close)
+            for draft in self.folder.glob("*.draft"):
+                draft.unlink()
 
     def due(self) -> bool:
-        return not self._unreplayed and time.monotonic() >= self._next_save
+        """Whether it is time to `save`."""
+        return not self.unreplayed and time.monotonic() >= self._next_save
 
     def save(self, state: Any) -> None:
         started = time.monotonic()
         label = {**self._label, "journal_length": self.journal.length}
-        try:
+        with self._reporting("cannot save to"):
             self.journal.sync()
             snapshot.write(self.folder / snapshot.FILE, label, state)
-        except OSError as error:
-            raise CheckpointError(f"cannot save to {self.folder}: {error.strerror}") from error
         now = time.monotonic()
         self._next_save = now + (SAVE_SECONDS and max(SAVE_SECONDS, (now - started) / _SAVE_SHARE))
 
-    def replay(self, engine: Engine) -> bool:
-        """Give the engine's batch what the journal has for it. Returns whether that is all."""
-        if not self._unreplayed:
-            return False
-        engine.limits.seconds = math.inf
-        records, batch, space = self._unreplayed, engine.batch, self._plan.problem.space
-        asked = [space.plain(x) for x in space.decode(batch.genomes)]
-        known: dict[int, Record] = {}
-        while records and records[0]["batch"] == batch.number:
-            row = records[0]["row"]
-            if row is None:
-                self._absorb(engine, [records.popleft()])
-            elif row < len(asked) and row not in known and records[0]["x"] == asked[row]:
-                known[row] = records.popleft()
-            else:
-                break
-        if known:
-            rows = sorted(known)
-            batch.fill(np.array(rows), *_scores([known[row] for row in rows]))
-        if not records or not batch.complete or records[0]["batch"] != batch.number + 1:
-            self.end_replay(engine)
-        return not engine.batch.wanted
+    def close(self) -> None:
+        """Free the folder for another run."""
+        self._open.close()
 
-    def end_replay(self, engine: Engine) -> None:
-        """What is left was asked for by a run that went another way. It still counts."""
-        if self._unreplayed:
-            self._absorb(engine, list(self._unreplayed))
-            self._unreplayed.clear()
-            self._next_save = 0.0
-        engine.clock.add({"evaluate": max(0.0, self._seconds - engine.clock.seconds)})
-        engine.limits.seconds = self._plan.config.stop.max_seconds or math.inf
-
-    def _absorb(self, engine: Engine, records: list[Record]) -> None:
-        genomes = self._plan.problem.space.encode([record["x"] for record in records])
-        engine.absorb(genomes, *_scores(records))
+    @contextmanager
+    def _reporting(self, fault: str) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise CheckpointError(f"{fault} {self.folder}: {error.strerror}") from error
 
     def _claim(self) -> Any:
-        if self.folder.exists() and not (self.folder / journal.FILE).exists():
+        if self.folder.exists() and not self._path.exists():
             names = [each.name for each in self.folder.iterdir()] if self.folder.is_dir() else [""]
             if any(name != _LOCK and not name.endswith(".draft") for name in names):
                 raise CheckpointError(f"{self.folder} is neither a checkpoint nor an empty folder")
@@ -119,53 +125,37 @@ class Checkpoint:
             raise CheckpointError(f"{self.folder} is in use by another run") from None
 
     def _read(self) -> None:
-        path, mine = self.folder / journal.FILE, identity(self._plan)
-        length = journal.length_to_keep(path) if path.exists() else 0
-        if not length:  # nothing can be lost, so any run may have the folder
-            if path.exists() and self._plan.config.seed is None:
-                mine["seed"] = journal.read_header(journal.whole_lines(path), path)["seed"]
-            start = {"format": journal.FORMAT, "version": journal.VERSION}
-            with replacing(path) as file:
-                length = file.write(journal.sealed({**start, "run": secrets.token_hex(8), **mine}))
-        header = journal.read_header(journal.whole_lines(path), path)
-        self._check(header, mine)
-        self._plan.seed = header["seed"]
-        self._label = {
-            "run": header["run"],
-            "release": edacore.__version__,
-            "algorithm": mine["filled_algorithm"],
-        }
-        label, self._state = snapshot.read(self.folder / snapshot.FILE) or ({}, None)
-        covered = label.pop("journal_length", 0)
-        if label != self._label or covered > length:
-            covered, self._state = 0, None
-        self._unreplayed = deque(journal.records_between(path, covered, length))
-        self._seconds = self._unreplayed[-1]["seconds"] if self._unreplayed else 0.0
-        if self._state is None:  # it would seem to fit again once the journal had regrown
-            (self.folder / snapshot.FILE).unlink(missing_ok=True)
-        self.journal = Journal(path, length)
-        for draft in self.folder.glob("*.draft"):
-            draft.unlink()
-
-    def _check(self, saved: dict[str, Any], mine: dict[str, Any]) -> None:
-        config = self._plan.config
-        changed = {
-            "problem": differs(saved["problem"], mine["problem"]),
-            "algorithm": all(saved[key] != mine[key] for key in ("algorithm", "filled_algorithm")),
-            "seed": config.seed not in (None, saved["seed"]),
-            "initial solution": saved["initial"] != mine["initial"],
-            "cache, noisy or batch_size": differs(saved["evaluation"], mine["evaluation"]),
-        }
-        for what in filter(changed.get, changed):
-            raise CheckpointError(
-                f"{self.folder} belongs to a run with another {what}; choose a new folder"
-            )
-        if saved["code"] != mine["code"] and not config.allow_edited_objective:
-            raise CheckpointError(
-                f"the objective's code or data has changed since {self.folder} was started; "
-                "choose a new folder or, if its values are the same, set allow_edited_objective"
-            )
+        plan, mine = self._plan, identity(self._plan)
+        self._survey, self.state, self._outdated_header = Survey(), None, 0
+        saved: Entry = {}
+        if self._path.exists():
+            saved, header_length, entries = journal.read(self._path)
+            self._outdated_header = header_length * (saved["version"] < journal.VERSION)
+            label, state = snapshot.read(self.folder / snapshot.FILE) or ({}, None)
+            covered = label.pop("journal_length", 0)
+            if label == _label(saved["run"], mine) and not self._outdated_header:
+                self._survey = Survey.of(entries, covered, _first_sign(plan))
+                self.state = state if covered <= self._survey.length else None
+            if self.state is None:
+                self._survey = Survey.of(journal.read(self._path)[2], 0, _first_sign(plan))
+            if plan.config.seed is None:
+                plan.seed = mine["seed"] = saved["seed"]
+        run = secrets.token_hex(8)
+        if self._survey.length:  # otherwise nothing can be lost, so any run may have the folder
+            run = saved["run"]
+            for what in differences(saved, mine)[:1]:
+                raise CheckpointError(
+                    f"{self.folder} belongs to a run with another {what}; choose a new folder"
+                )
+        self._header = {"format": journal.FORMAT, "version": journal.VERSION, "run": run, **mine}
+        self._label = _label(run, mine)
 
 
-def _scores(records: list[Record]) -> tuple[Array, Array]:
-    return np.array([r["value"] for r in records]), np.array([r["violation"] for r in records])
+def _label(run: str, mine: Entry) -> Entry:
+    """What a saved state must agree with to be used."""
+    return {"run": run, "release": edacore.__version__, "algorithm": mine["filled_algorithm"]}
+
+
+def _first_sign(plan: Plan) -> float:
+    problem = plan.problem
+    return float(problem.signs[0] if problem.directions else problem.sign)

@@ -55,12 +55,12 @@ def say(text: str) -> None:
 def _figures(engine: Engine) -> tuple[float | None, list[str]]:
     """The share of the nearest limit that is spent, if there is a limit, and what to show."""
     stop = engine.plan.config.stop
-    generations, seconds = engine.ledger.generations, engine.clock.seconds
-    evaluations = engine.ledger.evaluations + engine.batch.filled
+    generations, seconds = engine.run.ledger.generations, engine.run.clock.seconds
+    evaluations = engine.evaluations
     spent = [evaluations, seconds, generations]
     limits = [stop.max_evaluations, stop.max_seconds, stop.max_generations]
     shares = [used / limit for used, limit in zip(spent, limits, strict=True) if limit]
-    best = f"best {engine.door.archive.best_value:.10g}".replace("nan", "-")
+    best = f"best {engine.run.books.archive.best_value:.10g}".replace("nan", "-")
     return max(shares, default=None), [best, f"{evaluations:,} evaluations", f"{seconds:.0f} s"]
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Generator, Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo, model_validator
 
@@ -12,9 +12,6 @@ from edacore.components.capability import Need, offered_by
 from edacore.components.messages import refuse_unknown_keys
 from edacore.errors import choices
 from edacore.plugins.registry import Registry, default_registry
-
-if TYPE_CHECKING:
-    from edacore.problem.base import Problem
 
 
 class Options(BaseModel):
@@ -86,10 +83,10 @@ class Component(Options):
         """Its `needs`, and any that follow from its options."""
         return self.needs
 
-    def check(self, problem: Problem) -> None:
-        """Raise `Unfit` if these options cannot work on this problem."""
+    def check(self, problem: Any) -> None:
+        """Raise `Unfit` if these options cannot work on this `Problem`."""
 
-    def memory(self, problem: Problem, population: int) -> float:
+    def memory(self, problem: Any, population: int) -> float:
         """Roughly the most bytes that it and its nested parts allocate, beyond populations."""
         return 0
 
@@ -104,15 +101,15 @@ class Component(Options):
 
 def as_config(value: Any, registry: Registry) -> Any:
     """Options as the dicts and lists that would make them again. Other objects stay as they are."""
-    if isinstance(value, BaseModel):
+    if isinstance(value, Options):
         options = {key: as_config(item, registry) for key, item in value}
         if not isinstance(value, Component):
             return options
         name = registry.name_of(value.kind, type(value))
         return {"name": name, **options} if name else value
-    if isinstance(value, dict):
+    if type(value) is dict:
         return {key: as_config(item, registry) for key, item in value.items()}
-    if isinstance(value, list | tuple):
+    if type(value) in (list, tuple):
         return [as_config(item, registry) for item in value]
     return str(value) if isinstance(value, Path) else value
 

@@ -1,64 +1,19 @@
 """Turns the `[algorithm]` table into components that are known to fit together."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from operator import index
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
-from edacore.components.base import Component, as_config
+from edacore.components.base import Component
 from edacore.components.capability import name_of
 from edacore.components.messages import at, refuse_unknown_keys
-from edacore.contracts import kinds
+from edacore.contracts.kinds import KINDS, Algorithm
 from edacore.errors import ConfigError, choices
 from edacore.plugins.registry import Registry, default_registry, describe_use
 from edacore.problem.base import Problem
 
-KINDS: dict[str, type[Component]] = {
-    "strategy": kinds.Strategy,
-    "seeding": kinds.Seeding,
-    "selection": kinds.Selection,
-    "model": kinds.Model,
-    "metric": kinds.Metric,
-    "restriction": kinds.Restriction,
-    "sampler": kinds.Sampler,
-    "local_search": kinds.LocalSearch,
-    "surrogate": kinds.Surrogate,
-    "replacement": kinds.Replacement,
-}
 LISTS = ("restriction", "local_search")
-
-
-class Algorithm:
-    """The parts of an algorithm. One that no other part `uses` is absent, or has its default."""
-
-    preset: str | None = None
-    population: int | Literal["auto"]
-    strategy: kinds.Strategy
-    seeding: kinds.Seeding | None = None
-    selection: kinds.Selection
-    model: kinds.Model
-    metric: Any
-    restriction: tuple[kinds.Restriction, ...] = ()
-    sampler: kinds.Sampler
-    local_search: tuple[kinds.LocalSearch, ...] = ()
-    surrogate: kinds.Surrogate | None = None
-    replacement: kinds.Replacement
-
-    def components(self) -> Iterator[tuple[str, Component]]:
-        """Each component with its key."""
-        for key, value in vars(self).items():
-            for part in value if isinstance(value, tuple) else [value]:
-                if isinstance(part, Component):
-                    yield key, part
-
-    def memory(self, problem: Problem, population: int) -> float:
-        """Roughly the most bytes that one population of this size takes."""
-        return sum(part.memory(problem, population) for _, part in self.components())
-
-    def as_config(self, registry: Registry) -> dict[str, Any]:
-        order = [key for key in ("preset", "population", *KINDS) if key in vars(self)]
-        table = {key: as_config(getattr(self, key), registry) for key in order}
-        return {key: "none" if value in (None, []) else value for key, value in table.items()}
 
 
 def compose(
@@ -77,6 +32,7 @@ def compose(
     table = _over_preset(given, algorithm, problem, registry)
     sized = table.get("population", "auto") != "auto"
     wanted: list[tuple[str, Any]] = [(root, "single" if sized else "interleaved")]
+    wanted += [("proposer", "none")] * (root == "strategy")
     for key, default in wanted:
         if key in vars(algorithm):
             continue

@@ -1,8 +1,9 @@
 """The problem that a user describes with a space and an objective of their own."""
 
 import importlib.util
+import math
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from pkgutil import resolve_name
@@ -11,14 +12,17 @@ from zlib import crc32
 
 import cloudpickle
 import numpy as np
+from numba.extending import is_jitted
 from pydantic import AfterValidator, Field, ValidationInfo, model_validator
 
 from edacore.components.base import ConfigPath, beside_config
 from edacore.contracts.kinds import ProblemSpec
 from edacore.errors import InputError, Unfit, unknown
 from edacore.objectives.command import Program
-from edacore.objectives.functions import objective_for
-from edacore.population import Genomes
+from edacore.objectives.compiled import Compiled
+from edacore.objectives.functions import Objective, Vectorized
+from edacore.objectives.returns import Reader
+from edacore.population import Array, Genomes
 from edacore.problem.base import Direction, Problem
 from edacore.problem.terms import Sum
 from edacore.spaces.base import Space
@@ -38,7 +42,17 @@ def _locate(function: Any, info: ValidationInfo) -> Any:
     return f"{path}:{name}"
 
 
+def _locate_each(functions: Any, info: ValidationInfo) -> Any:
+    if isinstance(functions, Mapping) and not callable(functions):
+        return {name: _locate(each, info) for name, each in functions.items()} or None
+    if isinstance(functions, list | tuple) and not callable(functions):
+        return [_locate(each, info) for each in functions] or None
+    return _locate(functions, info)
+
+
+# An option that takes a function, or "file.py:function". `load_function` gives the callable.
 Function = Annotated[Any, AfterValidator(_locate)]
+_Functions = Annotated[Any, AfterValidator(_locate_each)]
 
 
 class Custom(ProblemSpec):
@@ -57,7 +71,16 @@ class Custom(ProblemSpec):
         None, description="Where the command runs. The config's folder by default."
     )
     vectorized: bool = Field(False, description="The functions take and return whole batches.")
-    constraints: Function = Field(None, description="Gives values that must all be at most 0.")
+    constraints: _Functions = Field(
+        None, description="Gives values that must be at most 0. Or a list or a dict of functions."
+    )
+    equalities: _Functions = Field(None, description="The same, for values that must be 0.")
+    equality_tolerance: float = Field(
+        1e-4, ge=0, allow_inf_nan=False, description="An equality holds within this of 0."
+    )
+    valid: Function = Field(
+        None, description="A cheap test. Where it is false, nothing is evaluated or charged."
+    )
     repair: Function = Field(None, description="Gives a mended solution, before evaluation.")
 
     @model_validator(mode="before")
@@ -78,33 +101,71 @@ class Custom(ProblemSpec):
         return self
 
     def build(self) -> Problem:
-        given = self.objective, self.constraints, self.repair
-        function, constraints, repair = map(load_function, given)
+        return self.build_within(math.inf, math.inf)
+
+    def build_within(self, evaluations: float, seconds: float) -> Problem:
+        function, valid, repair = map(load_function, (self.objective, self.valid, self.repair))
         if self.command:
             function = Program(
                 self.command, self.folder or Path(), self.space, len(self.directions or ())
             )
-        shape = (len(self.directions),) if self.directions else ()
+        constrained = self.constraints is not None or self.equalities is not None
+        if function is None and constrained:
+            raise Unfit("without an objective, tell each value as (value, constraints, equalities)")
         problem = Problem(
             self.space,
             self.direction or "minimize",
             directions=self.directions or (),
-            objective=objective_for(self.space, function, constraints, self.vectorized, shape),
+            objective=None if function is None else self._objective(function, constrained),
             repair=repair and UserRepair(self.space, repair, self.vectorized),
-            constrained=constraints is not None,
+            valid=valid and UserValidity(self.space, valid, self.vectorized),
+            constrained=constrained or valid is not None,
+            equality_tolerance=self.equality_tolerance,
         )
         if not isinstance(function, Sum):
             return problem
         if self.vectorized or self.directions:
             raise Unfit("a Sum gives one value for one solution: no vectorized, and no directions")
         graph = function.graph(self.space)
-        structure = None if self.black_box else function.structure(self.space)
-        evaluate = structure.evaluate if structure and not constraints else None
+        # Tabulating would call the terms on solutions that are not valid.
+        hidden = self.black_box or valid is not None
+        structure = None if hidden else function.structure(self.space, evaluations, seconds)
+        evaluate = structure.evaluate if structure and not constrained else None
         return replace(problem, distances=graph, structure=structure, evaluate=evaluate)
+
+    def _objective(self, function: Any, constrained: bool) -> Objective:
+        kind = Vectorized if self.vectorized else Objective
+        plain = not (self.vectorized or constrained or self.directions)
+        if plain and is_jitted(function):
+            kind = Compiled
+        reader = Reader(len(self.directions or ()) or 1, self.equality_tolerance)
+        return kind(
+            self.space, function, reader, *map(_load_each, (self.constraints, self.equalities))
+        )
+
+
+@dataclass(frozen=True)
+class UserValidity:
+    """A user's `valid`, as a test of genomes."""
+
+    space: Space
+    function: Callable[[Any], Any]
+    vectorized: bool
+
+    def __call__(self, genomes: Genomes) -> Array:
+        if not len(genomes):
+            return np.empty(0, bool)
+        solutions = self.space.decode(genomes)
+        answers = self.function(solutions) if self.vectorized else [*map(self.function, solutions)]
+        if (mask := np.asarray(answers)).dtype != bool or mask.shape != (len(genomes),):
+            raise InputError("valid must give True or False for each solution")
+        return mask
 
 
 @dataclass(frozen=True)
 class UserRepair:
+    """A user's `repair`, as a change to genomes."""
+
     space: Space
     function: Callable[[Any], Any]
     vectorized: bool
@@ -122,6 +183,12 @@ class UserRepair:
     def _mend(self, solution: Any) -> Any:
         mended = self.function(solution)
         return solution if mended is None else mended
+
+
+def _load_each(functions: Any) -> Any:
+    if type(functions) is dict:
+        return {name: load_function(each) for name, each in functions.items()}
+    return [*map(load_function, functions)] if type(functions) is list else load_function(functions)
 
 
 def load_function(function: Any) -> Any:

@@ -4,9 +4,9 @@ from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
-from edacore.config.compose import KINDS, LISTS
+from edacore.config.compose import LISTS
 from edacore.config.schema import Config
-from edacore.contracts.kinds import ProblemSpec
+from edacore.contracts.kinds import KINDS, ProblemSpec
 from edacore.plugins.registry import Registry
 from edacore.spaces.base import Space
 

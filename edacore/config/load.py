@@ -18,7 +18,8 @@ _KEYWORD_TABLES = {
     **dict.fromkeys(Config.model_fields.keys() - {"problem", "stop", "evaluation"}, ""),
     **dict.fromkeys(Stop.model_fields, "stop."),
     **dict.fromkeys(Evaluation.model_fields, "evaluation."),
-    **dict.fromkeys(["directions", "vectorized", "constraints", "repair", "black_box"], "problem."),
+    **dict.fromkeys(["directions", "vectorized", "repair", "black_box"], "problem."),
+    **dict.fromkeys(["constraints", "equalities", "equality_tolerance", "valid"], "problem."),
 }
 
 

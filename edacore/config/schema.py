@@ -8,6 +8,7 @@ from pydantic import (
     Field,
     FiniteFloat,
     PrivateAttr,
+    StrictInt,
     field_validator,
     model_validator,
 )
@@ -32,7 +33,7 @@ class Stop(Options):
     max_evaluations: Count | None = Field(None, description="Never exceeded.")
     max_seconds: Seconds | None = Field(None, description="Compilation is left out.")
     max_generations: Count | None = Field(None, description="The first population counts as one.")
-    target: FiniteFloat | None = Field(None, description="A value that is good enough.")
+    target: StrictInt | FiniteFloat | None = Field(None, description="A value that is good enough.")
     stall: Count | None = Field(
         None, description="Evaluations without an improvement. Automatic if there is no budget."
     )
@@ -49,8 +50,15 @@ class Evaluation(Options):
     on_error: Literal["raise", "skip"] = Field(
         "raise", description='"skip" ranks a failed evaluation worst and goes on.'
     )
-    cache: bool = Field(False, description="Evaluate no solution twice.")
-    noisy: bool = Field(False, description="Report the best mean of repeated evaluations.")
+    asynchronous: bool | None = Field(
+        None, description="Use each result as it arrives. The default with workers and a proposer."
+    )
+    cache: bool | None = Field(
+        None, description="Evaluate no solution twice. The default for auto on your own objective."
+    )
+    noisy: bool | None = Field(
+        None, description="Report the best mean of repeated evaluations. By default auto tests it."
+    )
     batch_size: Count | None = Field(
         None, description="The most solutions evaluated between two looks at the target."
     )
@@ -65,11 +73,6 @@ class Evaluation(Options):
 
     @model_validator(mode="after")
     def _check_combination(self) -> Self:
-        if self.executor is not None and self.timeout and not self.workers:
-            raise ValueError(
-                "timeout with an executor needs workers, the number of tasks that it runs at "
-                "once, so that time in its queue is not counted"
-            )
         if self.cache and self.noisy:
             raise ValueError("cache would freeze the first draw of a noisy objective; drop one")
         return self
@@ -84,12 +87,15 @@ class Config(Options):
     stop: Stop = Field(default_factory=Stop, description="When the run ends.")
     evaluation: Evaluation = Field(default_factory=Evaluation, description="How to evaluate.")
     initial: Any = Field(None, description="A solution, or several, to evaluate and start from.")
+    earlier: Any = Field(
+        None, description="Evaluations to start from, unrepeated: a checkpoint or a table."
+    )
     threads: Annotated[Count, Field(le=256)] | None = Field(
         None, description="For kernels and BLAS. NUMBA_NUM_THREADS, or all cores, by default."
     )
     checkpoint: ConfigPath | None = Field(None, description="A folder to save to and resume from.")
     allow_edited_objective: bool = Field(
-        False, description="Resume a checkpoint although the objective's code has changed."
+        False, description="Resume a checkpoint without testing its values against the objective."
     )
     # Where the relative paths in `algorithm` start. Its parts are built once the problem is.
     _folder: Path = PrivateAttr(default_factory=Path)

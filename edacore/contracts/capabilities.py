@@ -9,7 +9,7 @@ from edacore.population import Array, Genomes
 
 if TYPE_CHECKING:
     from edacore.contracts.distribution import Distribution
-    from edacore.engine.context import Context
+    from edacore.contracts.kinds import Context
 
 
 @capability

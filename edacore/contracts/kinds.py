@@ -1,26 +1,32 @@
-"""The contract of each kind of component."""
+"""The contract of each kind of component, and the algorithm and context that join them."""
 
 from __future__ import annotations
 
 from abc import abstractmethod
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple
+from pkgutil import resolve_name
+from typing import Any, ClassVar, Generic, Literal, NamedTuple, Protocol, TypeAlias
 
 from pydantic import Field
 from typing_extensions import TypeVar
 
-from edacore.components.base import Component
+from edacore.components.base import Component, as_config
+from edacore.components.capability import capability
 from edacore.contracts.capabilities import ExactSampling
 from edacore.contracts.distribution import Distribution, FittedModel
+from edacore.contracts.run_view import RunView
+from edacore.outputs import Outputs
+from edacore.plugins.registry import Registry
 from edacore.population import Array, Costs, Genomes, Population, Steps
+from edacore.problem.base import Problem
+from edacore.problem.graph import Graph
+from edacore.spaces.base import Space
 
-if TYPE_CHECKING:
-    from edacore.config.compose import Algorithm
-    from edacore.engine.context import Context
-    from edacore.problem.base import Problem
-    from edacore.problem.graph import Graph
-    from edacore.spaces.base import Space
-
+# Turns a child run's genomes into its parent's.
+Lift: TypeAlias = Callable[[Genomes], Genomes]
+# The engine, which builds on these contracts, also serves them outside a run.
+_OUTSIDE_A_RUN = "edacore.engine.fitting"
 D = TypeVar("D", bound=Distribution, default=Any)
 
 
@@ -33,7 +39,12 @@ class ProblemSpec(Component):
     black_box: bool = Field(False, description="Hide the problem's structure from the algorithm.")
 
     @abstractmethod
-    def build(self) -> Problem: ...
+    def build(self) -> Problem:
+        """Read any files, and make the problem."""
+
+    def build_within(self, evaluations: float, seconds: float) -> Problem:
+        """`build`, for a run with these limits. Only one that calls a user's code need differ."""
+        return self.build()
 
     @classmethod
     def recognises(cls, file: Path) -> bool:
@@ -67,7 +78,31 @@ class Strategy(Component):
         return 4 * population * (problem.space.width * problem.space.dtype.itemsize + 16)
 
 
+@capability
+class Demes:
+    """A further base for a strategy that steps `Deme`s, so that `context.deme` is always set."""
+
+
+class Ranking(Component):
+    """Orders solutions under constraints, in place of the run's rule that feasible ones go first.
+
+    It steers the search alone. What a run reports always follows that rule.
+    """
+
+    kind: ClassVar[str] = "ranking"
+    objectives: ClassVar[str] = "one"
+
+    @abstractmethod
+    def costs(self, outputs: Outputs, context: Context) -> Costs:
+        """A cost for each row. What it gives for a row that has failed is ignored."""
+
+    def review(self, population: Population, context: Context) -> None:
+        """Called before each selection, to adapt what it keeps in `context.saved`."""
+
+
 class Selection(Component):
+    """Chooses the solutions from which a model learns."""
+
     kind: ClassVar[str] = "selection"
     objectives: ClassVar[str] = "one"
 
@@ -111,9 +146,8 @@ class Model(Component, Generic[D]):
 
         Without `space`, integers are taken as categories, and floats as reals.
         """
-        from edacore.engine.fitting import fit
-
-        return fit(self, data, space, seed, parts)
+        fitted: FittedModel = resolve_name(_OUTSIDE_A_RUN).fit(self, data, space, seed, parts)
+        return fitted
 
 
 class Metric(Component):
@@ -130,10 +164,15 @@ class ScoreTables(NamedTuple):
     penalty: float
 
 
+@capability
+class CountScores(Protocol):
+    """A metric that scores discrete counts by tables."""
+
+    def tables(self, rows: int, values: int, contexts: float) -> ScoreTables: ...
+
+
 class CountMetric(Metric):
     """A metric over discrete counts. Higher is better."""
-
-    offers = ("count-scores",)
 
     @abstractmethod
     def tables(self, rows: int, values: int, contexts: float) -> ScoreTables:
@@ -165,13 +204,15 @@ class Restriction(Component):
         return None
 
     def review(self, selected: Population, context: Context) -> None:
-        """Called before each model is learned, by strategies that offer "demes"."""
+        """Called before each model is learned, by strategies that offer `Demes`."""
 
     def finish(self, context: Context) -> None:
         """Called once the run has ended, unless by an error."""
 
 
 class Seeding(Component):
+    """Puts knowledge into a first population."""
+
     kind: ClassVar[str] = "seeding"
 
     @abstractmethod
@@ -188,6 +229,7 @@ class Sampler(Component):
     def sample(
         self, distribution: Any, count: int, population: Population, context: Context
     ) -> Genomes:
+        """`count` genomes, from the model's distribution and perhaps from the population."""
         raise NotImplementedError
 
     def offspring(
@@ -198,7 +240,10 @@ class Sampler(Component):
 
 
 class LocalSearch(Component):
+    """Improves each sample. One that `perturbs` may also leave a solution worse."""
+
     kind: ClassVar[str] = "local_search"
+    perturbs: ClassVar[bool] = False
     objectives: ClassVar[str] = "one"
 
     @abstractmethod
@@ -218,6 +263,8 @@ class Surrogate(Component):
 
 
 class Replacement(Component):
+    """Decides which parents and offspring make the next population."""
+
     kind: ClassVar[str] = "replacement"
     objectives: ClassVar[str] = "one"
 
@@ -230,3 +277,132 @@ class Replacement(Component):
     def offspring_count(self, size: int) -> int:
         """How many offspring a population of this size gets."""
         return size
+
+
+class Proposer(Component):
+    """Makes solutions for idle workers. Implement `propose`, or `fill` if that takes their values.
+
+    It learns from `context.history`. Its improvements reach the strategy as arrivals.
+    """
+
+    kind: ClassVar[str] = "proposer"
+    objectives: ClassVar[str] = "one"
+
+    def propose(self, count: int, context: Context) -> Genomes:
+        """`count` genomes that are worth evaluating beside those in flight."""
+        raise NotImplementedError
+
+    def fill(self, count: int, context: Context) -> Steps[None]:
+        """A task for `count` idle workers. Several may be under way at once."""
+        yield self.propose(count, context)
+
+
+KINDS: dict[str, type[Component]] = {
+    "strategy": Strategy,
+    "seeding": Seeding,
+    "ranking": Ranking,
+    "selection": Selection,
+    "model": Model,
+    "metric": Metric,
+    "restriction": Restriction,
+    "sampler": Sampler,
+    "local_search": LocalSearch,
+    "surrogate": Surrogate,
+    "replacement": Replacement,
+    "proposer": Proposer,
+}
+
+
+class Algorithm:
+    """The parts of an algorithm. One that no other part `uses` is absent, or has its default."""
+
+    preset: str | None = None
+    population: int | Literal["auto"]
+    strategy: Strategy
+    seeding: Seeding | None = None
+    ranking: Ranking | None = None
+    selection: Selection
+    model: Model
+    metric: Any
+    restriction: tuple[Restriction, ...] = ()
+    sampler: Sampler
+    local_search: tuple[LocalSearch, ...] = ()
+    surrogate: Surrogate | None = None
+    replacement: Replacement
+    proposer: Proposer | None = None
+
+    def components(self) -> Iterator[tuple[str, Component]]:
+        """Each component with its key."""
+        for key, value in vars(self).items():
+            for part in value if isinstance(value, tuple) else [value]:
+                if isinstance(part, Component):
+                    yield key, part
+
+    def memory(self, problem: Problem, population: int) -> float:
+        """Roughly the most bytes that one population of this size takes."""
+        return sum(part.memory(problem, population) for _, part in self.components())
+
+    def as_config(self, registry: Registry) -> dict[str, Any]:
+        """The table that would make it again."""
+        order = [key for key in ("preset", "population", *KINDS) if key in vars(self)]
+        table = {key: as_config(getattr(self, key), registry) for key in order}
+        return {key: "none" if value in (None, []) else value for key, value in table.items()}
+
+
+class Context(RunView):
+    """A component's view of its run, or of its child run, with the algorithm that it is part of."""
+
+    algorithm: Algorithm
+
+    @staticmethod
+    def standalone(problem: Problem, algorithm: Algorithm, seed: int | None) -> Context:
+        """A context outside any run, for calling components directly."""
+        context: Context = resolve_name(_OUTSIDE_A_RUN).standalone(problem, algorithm, seed)
+        return context
+
+    @abstractmethod
+    def child(
+        self,
+        problem: Problem | None = None,
+        algorithm: Any = None,
+        *,
+        name: str = "",
+        lift: Lift | None = None,
+    ) -> Context:
+        """A run within this one, with its own random stream, state and end.
+
+        It is checkpointed with its parent, and the same name gives the same child again.
+
+        Args:
+            problem: by default this run's. Whatever the child yields, this run evaluates.
+            algorithm: a preset's name, a table or an `Algorithm`; by default this run's.
+            name: tells it from this run's other children.
+            lift: turns its genomes into this run's, if the spaces differ.
+        """
+
+    @abstractmethod
+    def end_child(self, name: str = "") -> None:
+        """Forget a child, so that its name gives a new one."""
+
+    @abstractmethod
+    def step(self) -> Steps[None]:
+        """Run one generation of a child's strategy, unless that has ended."""
+
+    @abstractmethod
+    def offer(self, population: Population) -> None:
+        """Add evaluated solutions to the `arrivals`."""
+
+    @property
+    @abstractmethod
+    def stop_reason(self) -> str | None:
+        """Why its strategy has ended it, if so."""
+
+    @property
+    @abstractmethod
+    def evaluations(self) -> int:
+        """The run's evaluations so far; of a child, the solutions that it has asked for."""
+
+    @property
+    @abstractmethod
+    def best(self) -> Population:
+        """Its best solution under the run's own ranking, or none. Only for one objective."""

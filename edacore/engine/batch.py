@@ -1,57 +1,89 @@
 """Solutions that are waiting for their values."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from edacore.population import Array, Genomes
+from edacore.arrays import Array, Costs, Genomes
+from edacore.outputs import Outputs
 
-NO_VIOLATIONS = np.empty(0)
+
+class Evaluated(NamedTuple):
+    """Some ascending rows of a batch, the genomes that were evaluated for them, and the outputs."""
+
+    rows: Array
+    genomes: Genomes
+    outputs: Outputs
 
 
 class Batch:
-    __slots__ = ("_known", "filled", "genomes", "number", "room", "values", "violations")
+    """Rows are handed out, then filled with outputs, and then settled: entered in the books.
+
+    Attributes:
+        queue: the rows that have not been handed out.
+        unsettled: what has been filled and not yet settled.
+    """
+
+    __slots__ = ("_known", "_settled", "filled", "genomes", "number", "queue", "unsettled")
 
     def __init__(self, genomes: Genomes, number: int) -> None:
         self.genomes = genomes
         self.number = number
+        self.queue = np.arange(len(genomes))
         self.filled = 0
-        # How many values the budget covers. Evaluations from outside may use some of it up.
-        self.room = len(genomes)
-        # Allocated only if the values come in parts.
-        self.values = self.violations = NO_VIOLATIONS
-        self._known: Array | None = None
+        self.unsettled: list[Evaluated] = []
+        self._settled: list[tuple[Array, Costs, Outputs]] = []
+        self._known: Array | None = None  # allocated only if the values come in parts
 
     @property
     def complete(self) -> bool:
         return self.filled == len(self.genomes)
 
-    @property
-    def wanted(self) -> int:
-        return max(0, self.room - self.filled)
-
     def missing(self) -> Array:
-        """The rows that are still wanted."""
+        """The rows that have no values, handed out or not."""
         if self._known is None:
-            return np.arange(self.filled, self.room)
-        return np.flatnonzero(~self._known)[: self.wanted]
+            return np.arange(self.filled, len(self.genomes))
+        return np.flatnonzero(~self._known)
 
-    def fill(self, rows: Array, values: Array, violations: Array | None) -> None:
-        """`rows` are ascending, and have no values yet."""
-        size = len(self.genomes)
-        if len(rows) == size:
-            self.values = values
-            self.violations = NO_VIOLATIONS if violations is None else violations
-        else:
+    def withdraw(self, rows: Array) -> None:
+        """Take these rows out of the queue, if they are in it."""
+        if len(self.queue):
+            self.queue = self.queue[~np.isin(self.queue, rows, kind="table")]
+
+    def fill(self, part: Evaluated) -> None:
+        if len(part.rows) < len(self.genomes):
             if self._known is None:
-                self.values, self.violations = np.empty((size, *values.shape[1:])), np.zeros(size)
-                self._known = np.zeros(size, bool)
-            self.values[rows] = values
-            if violations is not None:
-                self.violations[rows] = violations
-            self._known[rows] = True
-        self.filled += len(rows)
+                self._known = np.zeros(len(self.genomes), bool)
+            self._known[part.rows] = True
+        self.unsettled.append(part)
+        self.filled += len(part.rows)
 
-    def known(self) -> tuple[Genomes, Array, Array]:
-        """The rows that have values."""
-        if self._known is None:
-            return self.genomes[: self.filled], self.values, self.violations
-        return self.genomes[self._known], self.values[self._known], self.violations[self._known]
+    def to_settle(self) -> Evaluated:
+        """All that is unsettled, in the order of the rows."""
+        if len(self.unsettled) == 1:
+            return self.unsettled[0]
+        rows, genomes, outputs = zip(*self.unsettled, strict=True)
+        order = (joined := np.concatenate(rows)).argsort()
+        return Evaluated(
+            joined[order], np.concatenate(genomes)[order], Outputs.joined(outputs).take(order)
+        )
+
+    def note_settled(self, rows: Array, costs: Costs, outputs: Outputs) -> None:
+        self._settled.append((rows, costs, outputs))
+        self.unsettled = []
+
+    def answer(self) -> tuple[Costs, Outputs]:
+        """The costs and outputs of all rows, once they are settled."""
+        if len(self._settled) == 1:
+            return self._settled[0][1:]
+        rows, costs, outputs = zip(*self._settled, strict=True)
+        order = np.concatenate(rows).argsort()
+        return np.concatenate(costs)[order], Outputs.joined(outputs).take(order)
+
+
+class Piece(NamedTuple):
+    """Rows of a batch that have been handed out together, and their genomes."""
+
+    batch: Batch
+    rows: Array
+    genomes: Genomes

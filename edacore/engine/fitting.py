@@ -1,20 +1,29 @@
-"""Fits a model to an array, outside any run."""
+"""Components outside any run: a context of their own, and fitting a model to an array."""
 
 from typing import Any
 
 import numpy as np
 
 from edacore.config.compose import compose
+from edacore.config.schema import Stop
 from edacore.contracts.distribution import FittedModel
-from edacore.contracts.kinds import Model
-from edacore.engine.context import Context
+from edacore.contracts.kinds import Algorithm, Context, Model
+from edacore.engine.context import RunContext, Scope
+from edacore.engine.run import Books, Run
 from edacore.errors import InputError
+from edacore.plugins.registry import default_registry
 from edacore.population import Population
 from edacore.problem.base import Problem
 from edacore.spaces.base import Space
 from edacore.spaces.discrete import Binary, Categorical
 from edacore.spaces.permutation import Permutation
 from edacore.spaces.real import Real
+
+
+def standalone(problem: Problem, algorithm: Algorithm, seed: int | None) -> Context:
+    rng = np.random.default_rng(seed)
+    run = Run(problem, Stop(), Books.empty(problem, rng))
+    return RunContext(run, Scope.new(problem, rng), problem, algorithm, default_registry())
 
 
 def fit(
@@ -25,7 +34,7 @@ def fit(
     space = space or _space_of(np.asarray(data), model)
     problem = Problem(space)
     algorithm = compose({**parts, "model": model}, problem, root="model")
-    context = Context.standalone(problem, algorithm, seed)
+    context = standalone(problem, algorithm, seed)
     genomes = space.encode(data)
     selected = Population(genomes, np.zeros(len(genomes)))
     distribution = model.learn(selected, model.prior(context), context)

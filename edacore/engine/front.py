@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from edacore import pareto
-from edacore.engine.archive import cost_of
-from edacore.kernels.compiler import jit
-from edacore.population import Array, Costs, Genomes
+from edacore.arrays import Array, Costs, Genomes
+from edacore.outputs import Outputs
+from edacore.population import Population
 from edacore.spaces.base import Space
 from edacore.state import State
 
@@ -20,43 +20,31 @@ class Front(State):
     """One solution for each vector, ordered by the first objective. The most crowded go first."""
 
     genomes: Genomes
-    costs: Array
-    values: Array
-    violations: Array
+    vectors: Array
+    outputs: Outputs
 
     @classmethod
     def empty(cls, space: Space, objectives: int) -> "Front":
-        return cls(space.empty(), np.empty((0, objectives)), np.empty((0, objectives)), np.empty(0))
+        return cls(space.empty(), np.empty((0, objectives)), Outputs.failures(0, objectives))
 
     @property
     def best_value(self) -> float:
-        return float(self.values[0, 0]) if len(self.values) else np.nan
+        """The best in the first objective; NaN while it is empty."""
+        return float(self.outputs.values[0, 0]) if len(self.outputs) else np.nan
 
-    def admit(
-        self, genomes: Genomes, values: Array, violations: Array, signs: Array
-    ) -> tuple[Costs, int, bool]:
-        """Returns the costs, the number of failures, and whether the front has changed."""
-        costs, known = np.empty(values.shape), len(self.costs)
-        violations = violations if len(violations) else np.zeros(len(values))
-        _fill_costs(signs * values, violations, costs)
-        costs[failed := np.isposinf(costs).any(axis=1)] = np.inf
-        merged = np.concatenate([self.costs, costs])
+    def admit(self, genomes: Genomes, costs: Costs, outputs: Outputs) -> bool:
+        """Keep the rows that nothing dominates. Gives whether the front has changed."""
+        known, merged = len(self.vectors), np.concatenate([self.vectors, costs])
         kept = np.flatnonzero(pareto.undominated(merged) & (merged[:, 0] < np.inf))
         if len(kept) > (room := max(2, min(_MOST_KEPT, _MOST_BYTES // genomes[0].nbytes))):
             kept = kept[pareto.ranks(merged[kept], np.zeros(len(kept))) < room]
         if improved := bool((kept >= known).any()):
             kept = kept[np.lexsort(merged[kept].T[::-1])]
-            self.genomes, self.costs = np.concatenate([self.genomes, genomes])[kept], merged[kept]
-            self.values = np.concatenate([self.values, values])[kept]
-            self.violations = np.concatenate([self.violations, violations])[kept]
-        return costs, int(failed.sum()), improved
+            self.genomes, self.vectors = np.concatenate([self.genomes, genomes])[kept], merged[kept]
+            self.outputs = self.outputs.join(outputs).take(kept)
+        return improved
 
-    def ranked(self) -> tuple[Genomes, Array, Array]:
-        return self.genomes, self.values, self.violations
-
-
-@jit
-def _fill_costs(values: Array, violations: Array, costs: Array) -> None:
-    for row in range(len(costs)):
-        for objective in range(costs.shape[1]):
-            costs[row, objective] = cost_of(values[row, objective], violations[row])
+    def ranked(self) -> Population:
+        """A copy of its solutions, in its order."""
+        rows = np.arange(len(self.vectors))
+        return Population(self.genomes, rows.astype(float), self.vectors, self.outputs).take(rows)

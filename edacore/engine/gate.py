@@ -1,120 +1,156 @@
-"""The one door to the objective: repair, cache, budget, costs and the best so far."""
+"""The one gate before the objective: repair, validity, the cache, the budget and noise."""
 
 import math
 from collections.abc import Generator
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 
-from edacore.config.plan import Plan
-from edacore.engine.archive import Archive
+from edacore.arrays import Array, Costs, Genomes, Steps
 from edacore.engine.batch import Batch
 from edacore.engine.cache import Cache
-from edacore.engine.front import Front
-from edacore.engine.ledger import Halt
-from edacore.engine.limits import Limits
-from edacore.engine.race import Race
-from edacore.population import Array, Costs, Genomes, Population, Steps
+from edacore.engine.limits import Halt
+from edacore.engine.run import Run
+from edacore.outputs import VALUE, Outputs
 
-# Under noise a goal counts as met only by the mean of this many draws.
-_CONVINCING_DRAWS = 8
+T = TypeVar("T")
+# Work that the engine drives. Each batch that it yields is settled before it is resumed.
+Task: TypeAlias = Generator[Batch, None, T]
+Answer: TypeAlias = tuple[Costs, Outputs]
+
+# A search is exhausted once this many solutions were known or not valid, and as many again for each
+# that was evaluated: in a row, or in all.
+_LEAST_PATIENCE = 20_000
+_REFUSED_IN_A_ROW, _REFUSED_IN_ALL = 10, 50
+# `valid` may reject far more than a search that is alive repeats.
+_PATIENCE_WITH_VALID = 10
+FIRST_PROBE, _PROBE_SPACING = 16, 8
+# Two draws differ by noise if they do by more than these parts of the value and of recent spread.
+_ROUNDING, _NEGLIGIBLE = 1e-9, 1e-3
+_SPREAD_ROWS = 32
 
 
-class Door:
-    def __init__(self, plan: Plan, limits: Limits, rng: np.random.Generator) -> None:
-        options, space = plan.config.evaluation, plan.problem.space
-        self.archive = (
-            Front.empty(space, plan.problem.objectives)
-            if plan.problem.directions
-            else Archive.empty(space)
-        )
-        self.cache = Cache(space) if options.cache else None
-        self.race = Race.empty(space) if plan.problem.noisy else None
-        self.limits = limits
-        self.ledger = limits.ledger
-        self._problem = plan.problem
-        self._sign = plan.problem.signs
-        self._dtype = space.dtype
-        self._batch_size = options.batch_size or math.inf
-        self._rng = rng
+class NoiseNoticed(Exception):
+    """An objective that was not declared noisy has given one solution two values."""
 
-    @property
-    def deadline(self) -> float:
-        """The `perf_counter` reading after which no evaluation should start."""
-        limits = self.limits
-        return limits.clock.instant(limits.seconds) if limits.seconds < math.inf else math.inf
 
-    def serve(self, steps: Steps[object]) -> Generator[Batch, None, None]:
-        """Run `steps` to its end. Each batch that is yielded must be complete on resuming."""
-        clock, repair, cache = self.limits.clock, self._problem.repair, self.cache
+class Gate:
+    """Turns what a strategy yields into batches that have to be paid for."""
+
+    def __init__(self, run: Run, batch_size: int | None) -> None:
+        self._run = run
+        self._batch_size = batch_size or math.inf
+
+    def serve(self, steps: Steps[object], *, probing: bool = False) -> Task[None]:
+        """Run `steps` to its end. With `probing`, test now and then whether values repeat."""
+        run = self._run
+        clock, space, repair = run.clock, run.problem.space, run.problem.repair
+        dtype, pay = space.dtype, self._pay_once if run.problem.valid is None else self._pay_valid
         try:
             genomes = next(steps)
             while True:
-                if genomes.dtype != self._dtype:
-                    raise TypeError(f"a part made genomes of {genomes.dtype}, not {self._dtype}")
+                if genomes.dtype != dtype:
+                    raise TypeError(f"a part made genomes of {genomes.dtype}, not {dtype}")
                 phase = clock.switch("evaluate" if repair is None else "repair")
+                space.repair(genomes, run.books.rng)
                 if repair is not None and len(genomes):
-                    repair(genomes, self._rng)
+                    repair(genomes, run.books.rng)
                     clock.switch("evaluate")
-                genomes = np.ascontiguousarray(genomes)
-                if cache is None:
-                    costs = yield from self._pay(genomes)
-                else:
-                    yield from self._pay(cache.unknown(genomes))
-                    costs = cache.costs(genomes)
-                    if cache.exhausted:
-                        self.limits.check()
-                        raise Halt("exhausted")
+                if probing and run.ledger.calls >= run.ledger.next_probe:
+                    yield from self._probe()
+                run.answer = yield from pay(np.ascontiguousarray(genomes))
                 clock.switch(phase)
-                genomes = steps.send(costs)
+                genomes = steps.send(run.answer[0])
         except StopIteration:
             return
         finally:
             steps.close()
 
-    def _pay(self, genomes: Genomes) -> Generator[Batch, None, Costs]:
-        ledger = self.ledger
-        parts: list[Costs] = []
+    def remember(self, genomes: Genomes, outputs: Outputs) -> None:
+        """Put evaluations that did not pass the gate into its cache."""
+        if (cache := self._run.books.cache) is not None:
+            cache.store(cache.claim(self._run.problem.space.canonical(genomes))[0], outputs)
+
+    def _pay_valid(self, genomes: Genomes) -> Task[Answer]:
+        problem = self._run.problem
+        assert problem.valid is not None
+        valid = np.flatnonzero(problem.valid(genomes))
+        self._note_refused(len(genomes) - len(valid), len(valid))
+        outputs = Outputs.failures(len(genomes), problem.objectives)
+        outputs.put(valid, (yield from self._pay_once(genomes[valid]))[1])
+        return self._run.rank(outputs)[0], outputs
+
+    def _pay_once(self, genomes: Genomes) -> Task[Answer]:
+        cache = self._run.books.cache
+        return self._pay(genomes) if cache is None else self._pay_unknown(genomes, cache)
+
+    def _pay_unknown(self, genomes: Genomes, cache: Cache) -> Task[Answer]:
+        run, space = self._run, self._run.problem.space
+        if cache.full:
+            cache = run.books.cache = Cache.empty(genomes, run.problem.objectives)
+        entries, unknown = cache.claim(space.canonical(genomes))
+        if len(unknown) == len(genomes):
+            run.ledger.refused_in_a_row *= not len(genomes)
+            answer = yield from self._pay(genomes)
+            cache.store(entries, answer[1])
+            return answer
+        if len(unknown):
+            cache.store(entries[unknown], (yield from self._pay(genomes[unknown]))[1])
+        self._note_refused(len(genomes) - len(unknown), len(unknown))
+        if not run.batches and cache.count >= run.volume:
+            self._exhaust()
+        outputs = cache.outputs.take(entries)
+        return run.rank(outputs)[0], outputs
+
+    def _pay(self, genomes: Genomes) -> Task[Answer]:
+        run = self._run
+        parts: list[Answer] = []
         while count := len(genomes):
-            size = min(count, self._batch_size, self.limits.check())
-            batch = Batch(genomes if size == count else genomes[: int(size)], ledger.batches)
-            ledger.batches += 1
+            size = int(min(count, self._batch_size, run.limits.check()))
+            batch = Batch(genomes if size == count else genomes[:size], run.ledger.batches)
+            run.ledger.batches += 1
             yield batch
-            costs = self.settle(batch.genomes, batch.values, batch.violations)
-            batch.filled = 0  # until here, Ctrl-C leaves the batch for the engine to settle
             if size == count and not parts:
-                return costs
-            parts.append(costs)
-            genomes = genomes[len(costs) :]
-        return np.concatenate(parts) if parts else np.empty(0)
+                return batch.answer()
+            parts.append(batch.answer())
+            genomes = genomes[size:]
+        if not parts:
+            nothing = Outputs.failures(0, run.problem.objectives)
+            return run.rank(nothing)[0], nothing
+        costs, outputs = zip(*parts, strict=True)
+        return np.concatenate(costs), Outputs.joined(outputs)
 
-    def settle(self, genomes: Genomes, values: Array, violations: Array) -> Costs:
-        """Enter finished evaluations in the books."""
-        ledger = self.ledger
-        if noise := self._problem.noise:  # drawn here, so that workers and resuming repeat it
-            values = values + noise * self._rng.standard_normal(len(values))
-        costs, failures, improved = self.archive.admit(genomes, values, violations, self._sign)
-        ledger.calls += len(costs)
-        ledger.failures += failures
-        if improved:
-            ledger.note_improvement(
-                getattr(self.archive, "best_cost", None), self._problem.least_gain
-            )
-            self.review_goals()
-        if (observe := self._problem.observe) is not None:
-            ledger.observed = observe(ledger.observed, genomes, costs)
-        if self.cache is not None:
-            self.cache.add(genomes, costs)
-        if self.race is not None:
-            self.race.observe(genomes, costs)
-        return costs
+    def _note_refused(self, refused: int, accepted: int) -> None:
+        run, ledger = self._run, self._run.ledger
+        ledger.refused += refused
+        ledger.refused_in_a_row = 0 if accepted else ledger.refused_in_a_row + refused
+        scale = 1 if run.problem.valid is None else _PATIENCE_WITH_VALID
+        in_a_row = max(_LEAST_PATIENCE, _REFUSED_IN_A_ROW * ledger.calls)
+        in_all = _LEAST_PATIENCE + _REFUSED_IN_ALL * ledger.calls
+        if ledger.refused_in_a_row > scale * in_a_row or ledger.refused > scale * in_all:
+            self._exhaust()
+        if not accepted:
+            run.limits.check()
 
-    def welcome(self, genomes: Genomes, costs: Costs) -> None:
-        """Offer the strategy solutions that it did not make."""
-        self.ledger.arrivals = self.ledger.arrivals.join(Population.of(genomes, costs))
+    def _exhaust(self) -> None:
+        self._run.limits.check()
+        raise Halt("exhausted")
 
-    def review_goals(self) -> None:
-        if self.race is not None:
-            if (ranked := self.race.ranked()) and ranked[0][2] >= _CONVINCING_DRAWS:
-                self.limits.note_best(ranked[0][1])
-        elif isinstance(self.archive, Archive):
-            self.limits.note_best(self.archive.best_cost)
+    def _probe(self) -> Task[None]:
+        """Evaluate the best solution again. A lucky draw is the likeliest to differ."""
+        run = self._run
+        run.ledger.next_probe = _PROBE_SPACING * run.ledger.calls
+        if len(best := run.best.best(1)):
+            assert best.outputs is not None
+            _, again = yield from self._pay(best.genomes)
+            both = Outputs.joined([run.books.recent.latest(_SPREAD_ROWS)[1], best.outputs, again])
+            if _differ(both.table[:, VALUE:]):
+                raise NoiseNoticed
+
+
+def _differ(table: Array) -> bool:
+    """Whether the last two rows differ by more than is negligible among all the rows."""
+    with np.errstate(all="ignore"):
+        steps = np.sort(np.nan_to_num(np.abs(np.diff(table[:-2], axis=0))), axis=0)
+        least = np.maximum(_ROUNDING * np.abs(table[-1]), _NEGLIGIBLE * steps[len(steps) // 4])
+        return bool((np.abs(table[-1] - table[-2]) > least).any())

@@ -1,11 +1,10 @@
-"""What a run has spent and found."""
+"""What a run has spent, and how it has gone."""
 
 import math
 from dataclasses import dataclass, field
 from typing import Any
 
 from edacore.contracts.distribution import Distribution
-from edacore.population import Population
 from edacore.result.trace import Trace
 from edacore.state import State
 
@@ -14,14 +13,21 @@ _LONGEST_HISTORY = 2048
 _AS_GOOD_AS_ZERO = 1e-15
 
 
-class Halt(Exception):
-    """Ends a run. Its argument is the stop reason."""
+@dataclass(frozen=True, slots=True)
+class Settings(State):
+    """What components see of a run's circumstances. The journal records each change."""
+
+    planned: float = math.inf
+    workers: int = 1
+    asynchronous: bool = False
+    has_target: bool = False
 
 
 @dataclass(slots=True)
 class Ledger(State):
-    # Evaluated solutions from outside the algorithm, which no strategy has taken yet.
-    arrivals: Population
+    """A run's counts, and what its result tells of its course."""
+
+    settings: Settings = field(default_factory=Settings)
     # Whole evaluations, and work through structure in units of one.
     calls: int = 0
     work: float = 0.0
@@ -29,13 +35,17 @@ class Ledger(State):
     candidates: int = 0
     generations: int = 0
     failures: int = 0
+    # Solutions that were not evaluated, being known or not valid: in all, and since one was.
+    refused: int = 0
+    refused_in_a_row: int = 0
+    # The number of calls at which the objective is next tested for noise.
+    next_probe: float = math.inf
     improved_at: int = 0
-    # The last improvement that was more than rounding, its cost, and the first best cost.
+    # The last improvement that was more than rounding or noise, its cost, and the first best cost.
     advanced_at: int = 0
     advanced_to: float = math.inf
     first_cost: float = math.inf
     counters: dict[str, float] = field(default_factory=dict)
-    saved: dict[str, Any] = field(default_factory=dict)
     observed: Any = None
     distribution: Distribution | None = None
     best_distribution: Distribution | None = None
@@ -47,17 +57,13 @@ class Ledger(State):
     def evaluations(self) -> int:
         return self.calls + math.ceil(self.work)
 
-    def note_improvement(self, cost: float | None, least_gain: float) -> None:
-        """`cost` is the new best, or None where it is a front that has improved."""
-        self.improved_at, self.best_distribution = self.evaluations, self.distribution
-        if cost is not None:
-            if self.first_cost == math.inf:
-                self.first_cost = cost
-            rounding = max(least_gain * abs(cost), _AS_GOOD_AS_ZERO * min(1, abs(self.first_cost)))
-            if self.advanced_to - cost <= rounding:
-                return
-            self.advanced_to = cost
-        self.advanced_at = self.improved_at
+    def note_best(self, cost: float, least_gain: float, noise: float = 0.0) -> None:
+        """Count a new best as an advance, unless it gains less than rounding or `noise`."""
+        if self.first_cost == math.inf:
+            self.first_cost = cost
+        rounding = max(least_gain * abs(cost), _AS_GOOD_AS_ZERO * min(1, abs(self.first_cost)))
+        if self.advanced_to - cost > max(rounding, noise):
+            self.advanced_to, self.advanced_at = cost, self.evaluations
 
     def note_generation(self, seconds: float, value: float) -> None:
         """Add to the history, which thins out evenly on long runs."""

@@ -1,213 +1,266 @@
-"""The one loop. Every interface drives it the same way: deliver the batch's values, advance."""
+"""The one loop. Every interface drives it the same way: take solutions, deliver their values."""
 
 import math
 import warnings
-from collections.abc import Callable, Generator
-from typing import Any
+from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
-from edacore.checkpoint.journal import Record, records_of
-from edacore.checkpoint.store import Checkpoint
+from edacore.arrays import Array, Genomes
 from edacore.config.plan import Plan
-from edacore.engine.batch import Batch
-from edacore.engine.clock import Clock
-from edacore.engine.context import Context
-from edacore.engine.gate import Door
-from edacore.engine.ledger import Halt, Ledger
-from edacore.engine.limits import Limits
-from edacore.engine.race import SHARE
-from edacore.engine.report import best_value, report
-from edacore.population import Array, Genomes, Population, Steps
+from edacore.engine.batch import Batch, Evaluated, Piece
+from edacore.engine.cache import Cache
+from edacore.engine.context import Scope
+from edacore.engine.gate import FIRST_PROBE
+from edacore.engine.ledger import Settings
+from edacore.engine.limits import Halt
+from edacore.engine.recording import Recorder
+from edacore.engine.report import report
+from edacore.engine.run import Books, Run
+from edacore.engine.schedule import Schedule
+from edacore.engine.script import Script
+from edacore.outputs import Outputs
 from edacore.result.result import Result
+from edacore.state import require_savable
 
 Callback = Callable[[Result], object]
 
-_LONGEST_FINAL_RACE = 200
 _LONGEST_REASON = 500
+_ASIDE = -1
 
 
 class Engine:
+    """Holds the batches that wait for values, and moves the run on as these arrive.
+
+    Attributes:
+        stop_reason: None until the run is over.
+    """
+
     def __init__(self, plan: Plan, callback: Callback | None = None) -> None:
         self.plan = plan
         self.stop_reason: str | None = None
-        self.last_failure: BaseException | None = None
-        self._failure_types: set[type] = set()
-        self.checkpoint = Checkpoint(plan) if plan.config.checkpoint else None
-        self.records: list[Record] | None = [] if plan.config.evaluation.record else None
-        self.config = plan.filled_config()
-        self.batch = self._no_batch = Batch(plan.problem.space.empty(), -1)
+        self.recorder = Recorder(plan)
         self._callback = callback
-        self._rng = np.random.default_rng(plan.seed)
-        self._state: Any = None
-        self._context: Context | None = None
-        self._open(Ledger(Population(plan.problem.space.empty(), np.empty(0))))
-        self._script = self._run()
+        self._last_failure: BaseException | None = None
+        self._failure_types: set[type] = set()
+        self._config = plan.filled_config()  # after the checkpoint has given its seed
+        books, scope, timings = self.recorder.saved_state() or (*_first_state(plan), {})
+        self.run = Run(plan.problem, plan.config.stop, books)
+        self.run.clock.add(timings or ({"tabulate": plan.seconds} if plan.seconds else {}))
+        self._script = Script(plan, self.run, scope, self._after_generation)
+        self._schedule = Schedule(self.run, self._script)
+        self._started = False
+        self._state_is_checked = self.recorder.checkpoint is None
+        self._final_timings: dict[str, float] | None = None
 
-    def _open(self, ledger: Ledger) -> None:
-        self.ledger, self.clock = ledger, Clock()
-        self.limits = Limits(self.plan.config.stop, self.plan.problem, ledger, self.clock)
-        self.door = Door(self.plan, self.limits, self._rng)
+    def start(self) -> None:
+        """Run until values are wanted, after replaying what a checkpoint holds."""
+        self.recorder.open()
+        self._started, limits = True, self.run.limits
+        if self.run.total:
+            self.run.review_best()
+        # A replay must see what the first run saw, and its time has been spent already.
+        self.run.ledger.settings = self.recorder.first_settings() or self._settings(resumed=False)
+        seconds, limits.seconds = (
+            limits.seconds,
+            math.inf if self.recorder.replaying else limits.seconds,
+        )
+        self.recorder.note_settings(self.run.ledger.settings, only_if_new=True)
+        self._schedule.start()
+        self.recorder.replay(self.run, self._schedule, self._script)
+        limits.seconds = seconds
+        self.adjust(self._settings(resumed=True))
+        self._review()
 
-    def deliver(self, rows: Array, values: Array, violations: Array | None) -> None:
-        """Give values for these ascending rows of the batch."""
-        self.batch.fill(rows, values, violations)
-        if self.checkpoint is not None or self.records is not None:
-            self._record(self.batch.genomes[rows], values, violations, rows.tolist())
+    @property
+    def waiting(self) -> bool:
+        """Whether any solution is waiting for its value."""
+        return bool(self.run.batches)
 
-    def deliver_failure(self, row: Array, error: BaseException) -> None:
+    @property
+    def queued(self) -> int:
+        """How many of those have not been handed out."""
+        return sum(len(batch.queue) for batch in self.run.batches.values())
+
+    @property
+    def affordable(self) -> int:
+        """How many of those, handed out or not, the budget covers."""
+        return int(min(self.run.limits.reserved, self._schedule.unspent))
+
+    @property
+    def evaluations(self) -> int:
+        """Those that have finished."""
+        return self.run.ledger.evaluations + self._schedule.unsettled
+
+    @property
+    def deadline(self) -> float:
+        """The `perf_counter` reading after which no evaluation should start."""
+        seconds = self.run.limits.seconds
+        return self.run.clock.instant(seconds) if seconds < math.inf and self._started else math.inf
+
+    def take(self, count: float) -> Piece | None:
+        """Hand out at most `count` rows of one batch. None if there are none to be had."""
+        for batch in self.run.batches.values():
+            if len(batch.queue):
+                room = self._schedule.room if self._started else math.inf
+                if (size := int(min(count, len(batch.queue), room))) <= 0:
+                    return None
+                rows, batch.queue = batch.queue[:size], batch.queue[size:]
+                self._schedule.handed_out += size
+                whole = size == len(batch.genomes)
+                return Piece(batch, rows, batch.genomes if whole else batch.genomes[rows])
+        return None
+
+    def give_back(self, batch: Batch, rows: Array) -> None:
+        """Return rows that were taken but not evaluated."""
+        batch.queue = np.sort(np.concatenate([rows, batch.queue]))
+        self._schedule.handed_out -= len(rows)
+
+    def claim(self, batch: Batch, rows: Array) -> None:
+        """Count these rows as taken, whether or not they have been handed out."""
+        queued = len(batch.queue)
+        batch.withdraw(rows)
+        self._schedule.handed_out += queued - len(batch.queue)
+
+    def follow_workers(self, count: int) -> None:
+        """Tell an asynchronous run how many workers it has now."""
+        settings = self.run.ledger.settings
+        if self._started and settings.asynchronous and settings.workers != count:
+            self.adjust(replace(settings, workers=count))
+
+    def supply(self, count: int) -> None:
+        """For ask and tell: have `count` rows to hand out, if the proposer may make up the rest."""
+        if self.plan.config.evaluation.asynchronous is not False and self._schedule.can_propose:
+            settings = self.run.ledger.settings
+            workers = max(settings.workers, self._schedule.handed_out + count)
+            self.adjust(replace(settings, asynchronous=True, workers=workers))
+            self.request(count - self.queued)
+
+    def request(self, count: int) -> None:
+        """Have the proposer, in an asynchronous run, make work for `count` idle workers."""
+        if (
+            self._started
+            and count > 0
+            and self.run.ledger.settings.asynchronous
+            and self._schedule.can_propose
+        ):
+            self.recorder.note_request(count)
+            self._schedule.propose(count)
+            self._review()
+
+    def adjust(self, settings: Settings) -> None:
+        """Change what components see of the run's circumstances."""
+        if (
+            self._schedule.ending is None
+            and self.stop_reason is None
+            and settings != self.run.ledger.settings
+        ):
+            self.recorder.note_settings(settings)
+            self._schedule.adjust(settings)
+            self._review()
+
+    def deliver(self, batch: Batch, part: Evaluated, error: str = "") -> None:
+        """Give the outputs of rows that were taken. The run goes on as far as that allows."""
+        self._schedule.handed_out -= len(part.rows)
+        if batch.number == _ASIDE:
+            batch.fill(part)
+            if batch.complete:
+                del self.run.batches[_ASIDE]
+            return
+        if self.stop_reason is not None:
+            return self.deliver_unasked(part.genomes, part.outputs)
+        if planned := self.run.limits.replanned(self.evaluations + len(part.rows)):
+            self.adjust(replace(self.run.ledger.settings, planned=planned))
+        self._schedule.fill(batch, part)
+        self.recorder.note_evaluations(batch, part, self.run.clock, error)
+        self._schedule.advance(batch)
+        return self._review()
+
+    def deliver_failure(self, piece: Piece, error: BaseException) -> None:
         """Rank one row worst, and tell the user of the first error of each type."""
         reason = f"{type(error).__name__}: {error}"[:_LONGEST_REASON]
+        reason = reason.encode(errors="backslashreplace").decode()
         if type(error) not in self._failure_types:
             self._failure_types.add(type(error))
             warnings.warn(f"skipping evaluations that fail, first with {reason}", stacklevel=1)
-        self.last_failure, values = error, np.full((1, *self.plan.problem.value_shape), np.nan)
-        self.batch.fill(row, values, None)
-        self._record(self.batch.genomes[row], values, None, row.tolist(), reason)
+        self._last_failure, outputs = error, Outputs.failures(1, self.plan.problem.objectives)
+        self.deliver(piece.batch, Evaluated(piece.rows, piece.genomes, outputs), reason)
 
-    def deliver_unasked(self, genomes: Genomes, values: Array, violations: Array) -> None:
-        self._record(genomes, values, violations, [None] * len(values))
-        self.absorb(genomes, values, violations)
-
-    def absorb(self, genomes: Genomes, values: Array, violations: Array) -> None:
+    def deliver_unasked(self, genomes: Genomes, outputs: Outputs) -> None:
         """Count evaluations that the algorithm did not ask for, and offer it their solutions."""
-        distribution, self.ledger.distribution = self.ledger.distribution, None
-        self.door.welcome(genomes, self.door.settle(genomes, values, violations))
-        self.ledger.distribution = distribution
-        self.batch.room = int(min(self.batch.room, self.limits.remaining))
+        self.recorder.note_unasked(genomes, outputs, self.run)
+        self._script.absorb(genomes, outputs)
+        self._review()
 
-    def advance(self) -> None:
-        """Run until values are wanted again. An incomplete batch ends the run instead."""
-        while self.stop_reason is None:
-            if not self.batch.complete:
-                return self.halt("max_seconds" if self.batch.wanted else "max_evaluations")
-            try:
-                self.batch = next(self._script)
-            except Halt as halt:
-                return self.halt(halt.args[0])
-            if self.checkpoint is None or not self.checkpoint.replay(self):
-                return None
-        return None
+    def set_aside(self, genomes: Genomes) -> Batch:
+        """Before `start`: a batch to be evaluated outside the budget and the books."""
+        batch = self.run.batches[_ASIDE] = Batch(genomes, _ASIDE)
+        return batch
 
     def halt(self, reason: str) -> None:
+        """End the run now. All that has been delivered counts."""
         if self.stop_reason is not None:
             return
         self.stop_reason = reason
-        if self.batch.filled:
-            self.door.settle(*self.batch.known())
-        self.batch = self._no_batch
-        self._script.close()
-        if self.checkpoint is not None:
-            self.checkpoint.end_replay(self)
-        self.seconds, self.timings = self.clock.seconds, self.clock.timings()
-        if self.checkpoint is not None:
-            self.checkpoint.close()
-        if self._context is not None and reason != "error":
-            for restriction in self.plan.algorithm.restriction:
-                restriction.finish(self._context)
-
-    def _run(self) -> Generator[Batch, None, None]:
-        if self.checkpoint is not None and (snapshot := self.checkpoint.snapshot()):
-            self._restore(snapshot)
-        budget = self.limits.budget
-        final_race = int(min(_LONGEST_FINAL_RACE, SHARE * budget)) if self.door.race else 0
-        self.limits.budget -= final_race
+        self.run.batches.pop(_ASIDE, None)
         try:
-            yield from self._generations()
-        except Halt as halt:
-            self.limits.budget = budget
-            if not self.ledger.calls:  # the budget went on work through structure
-                yield from self.door.serve(_ask(self.plan.problem.space.random(1, self._rng)))
-            if self.door.race and halt.args[0] not in ("max_seconds", "target", "optimum"):
-                evaluations = int(min(final_race, self.limits.remaining))
-                yield from self.door.serve(self.door.race.run(evaluations))
-                rest = int(self.limits.remaining) if halt.args[0] == "max_evaluations" else 0
-                yield from self.door.serve(_ask(self.plan.problem.space.random(rest, self._rng)))
-            raise
+            self._schedule.close()
+            if self._started:
+                self.recorder.absorb_rest(self._script)
+            self._final_timings = self.run.clock.timings()
+        finally:
+            self.recorder.close()
+        for context in self._script.context.family() if self._started and reason != "error" else ():
+            for restriction in context.algorithm.restriction:
+                restriction.finish(context)
 
-    def _generations(self) -> Generator[Batch, None, None]:
-        ledger, door, strategy = self.ledger, self.door, self.plan.algorithm.strategy
-        context = Context(self.plan.problem, self.plan.algorithm, self._rng, self.limits)
-        self._context = context
-        if self._state is None:
-            yield from door.serve(self._seed())
-            self._state = strategy.start(context)
-        while True:
-            self.limits.check_generation()
-            yield from door.serve(strategy.step(self._state, context))
-            self.clock.switch("other")
-            ledger.generations += 1
-            if door.race is not None and door.race.due():
-                yield from door.serve(door.race.run(door.race.due()))
-                door.review_goals()
-            if ledger.generations % ledger.history_stride == 0:
-                ledger.note_generation(self.clock.seconds, best_value(self))
-            self._trace(context)
-            if self.checkpoint is not None and self.checkpoint.due():
-                self.checkpoint.save(self._snapshot())
-            if self._callback is not None and self._calls_off():
-                raise Halt("callback")
+    def result(self) -> Result:
+        """The result so far. Raises `ObjectiveError` if no evaluation has worked."""
+        return report(
+            self.run,
+            stop_reason=self.stop_reason or "running",
+            timings=self._final_timings or self.run.clock.timings(),
+            config=self._config,
+            records=self.recorder.records(),
+            last_failure=self._last_failure,
+        )
 
-    def _trace(self, context: Context) -> None:
-        ledger, deme = self.ledger, context.deme
-        size = deme.size if deme else 0
-        if ledger.trace.wants(ledger.generations, size):
-            rows = deme.population.genomes if deme else self.door.archive.ranked()[0]
-            model = ledger.distribution
-            ledger.trace.note(ledger.generations, ledger.evaluations, size, rows, model)
+    def _review(self) -> None:
+        if (reason := self._schedule.ending) is not None:
+            self.halt(reason)
 
-    def _seed(self) -> Steps[None]:
-        genomes = self.plan.initial.copy()
-        self.door.welcome(genomes, (yield genomes))
+    def _settings(self, resumed: bool) -> Settings:
+        """What the config asks for. An estimate from the time limit outlasts a resume."""
+        stop, options = self.plan.config.stop, self.plan.config.evaluation
+        estimate = self.run.ledger.settings.planned if resumed and stop.max_seconds else math.inf
+        return Settings(
+            stop.max_evaluations or estimate,
+            options.workers or 1,
+            self.plan.asynchronous,
+            stop.target is not None,
+        )
 
-    def _calls_off(self) -> bool:
-        assert self._callback is not None
+    def _after_generation(self) -> None:
+        run = self.run
+        if not self._state_is_checked:  # at once, and not when the first save is due
+            self._state_is_checked = True
+            require_savable(self._script.context.scope)
+        if not run.batches and self.recorder.save_is_due():
+            self.recorder.save((run.books, self._script.context.scope, run.clock.timings()))
         # A replayed generation has been reported before, and its evaluations are already paid.
-        if math.isnan(best_value(self)) or (self.checkpoint and self.checkpoint.replaying):
-            return False
-        answer = self._callback(report(self))
-        return answer is True or answer is np.True_
-
-    def _record(
-        self,
-        genomes: Genomes,
-        values: Array,
-        violations: Array | None,
-        rows: list[int | None],
-        error: str = "",
-    ) -> None:
-        space, seconds = self.plan.problem.space, self.clock.seconds
-        records = records_of(space, genomes, values, violations, self.batch.number, rows, seconds)
-        if error:
-            records[0]["error"] = error
-        if self.checkpoint is not None:
-            self.checkpoint.journal.append(records)
-        elif self.records is not None:
-            self.records += records
-
-    def _snapshot(self) -> dict[str, Any]:
-        cache = self.door.cache
-        return {
-            "ledger": self.ledger,
-            "strategy": self._state,
-            "rng": self._rng.bit_generator.state,
-            "archive": self.door.archive,
-            "race": self.door.race,
-            "cache": cache and (cache.contents(), cache.repeats_in_a_row),
-            "timings": self.clock.timings(),
-        }
-
-    def _restore(self, snapshot: dict[str, Any]) -> None:
-        self._open(snapshot["ledger"])
-        self._state = snapshot["strategy"]
-        self._rng.bit_generator.state = snapshot["rng"]
-        self.door.archive, self.door.race = snapshot["archive"], snapshot["race"]
-        if self.door.cache is not None:
-            known, self.door.cache.repeats_in_a_row = snapshot["cache"]
-            self.door.cache.add(*known)
-        self.clock.add(snapshot["timings"])
-        self.door.review_goals()
+        if self._callback is None or self.recorder.replaying or math.isnan(run.best_value):
+            return
+        answer = self._callback(self.result())
+        if answer is True or answer is np.True_:
+            raise Halt("callback")
 
 
-def _ask(genomes: Genomes) -> Steps[None]:
-    yield genomes
+def _first_state(plan: Plan) -> tuple[Books, Scope]:
+    problem, rng = plan.problem, np.random.default_rng(plan.seed)
+    books = Books.empty(problem, rng.spawn(1)[0])
+    if plan.cached:
+        books.cache = Cache.empty(problem.space.empty(), problem.objectives)
+    if plan.probed:
+        books.ledger.next_probe = FIRST_PROBE
+    return books, Scope.new(problem, rng)

@@ -1,51 +1,47 @@
 """Makes a result from a run, finished or not."""
 
-from __future__ import annotations
-
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from edacore.checkpoint.journal import read_evaluations
 from edacore.contracts.distribution import FittedModel
+from edacore.engine.run import Run
 from edacore.errors import ObjectiveError
-from edacore.result.result import Result, Solution
+from edacore.problem.base import Problem
+from edacore.result.records import Record
+from edacore.result.result import Result
+from edacore.result.solution import Solution
 from edacore.result.trace import snapshots
 
-if TYPE_CHECKING:
-    from edacore.engine.loop import Engine
-    from edacore.problem.base import Problem
 
-
-def best_value(engine: Engine) -> float:
-    """NaN until something has a value."""
-    if engine.door.race is not None and (ranked := engine.door.race.ranked()):
-        return engine.plan.problem.sign * ranked[0][1]
-    return engine.door.archive.best_value
-
-
-def report(engine: Engine) -> Result:
-    ledger, problem, over = engine.ledger, engine.plan.problem, engine.stop_reason is not None
-    solutions, failures = _solutions(engine)
-    evaluations = ledger.evaluations + engine.batch.filled
+def report(
+    run: Run,
+    *,
+    stop_reason: str,
+    timings: dict[str, float],
+    config: dict[str, Any],
+    records: Callable[[], Iterable[Record]] | None,
+    last_failure: BaseException | None,
+) -> Result:
+    """Raises `ObjectiveError` if no evaluation has worked."""
+    ledger, problem = run.ledger, run.problem
+    solutions, unsettled, failures = _solutions(run)
+    evaluations, seconds = ledger.evaluations + unsettled, sum(timings.values())
     if not solutions:
-        fault = f"all {evaluations:,} evaluations gave NaN or failed, so there is no best solution"
-        if not evaluations:
-            fault = "nothing has been evaluated yet, so there is no best solution"
-        raise ObjectiveError(fault) from engine.last_failure
-    seconds = engine.seconds if over else engine.clock.seconds
+        fault = "nothing has been evaluated yet"
+        if evaluations:
+            fault = f"all {evaluations:,} evaluations gave NaN or failed"
+        elif ledger.refused:
+            fault = f"valid rejected all {ledger.refused:,} solutions; give a valid one as initial"
+        raise ObjectiveError(f"there is no best solution: {fault}") from last_failure
     history = list(ledger.history)
     if not history or history[-1][1] < evaluations:
-        history.append(
-            (ledger.generations, evaluations, seconds, float(np.ravel(solutions[0].value)[0]))
-        )
+        value = float(np.ravel(solutions[0].value)[0])
+        history.append((ledger.generations, evaluations, seconds, value))
     model = ledger.best_distribution
-    records = None if engine.records is None else engine.records.copy
-    if engine.checkpoint is not None:
-        records = partial(read_evaluations, engine.checkpoint.folder)
     return Result(
         solutions=solutions,
         direction=list(problem.directions) or problem.direction,
@@ -54,10 +50,10 @@ def report(engine: Engine) -> Result:
         generations=ledger.generations,
         failures=ledger.failures + failures,
         seconds=seconds,
-        stop_reason=engine.stop_reason or "running",
-        timings=engine.timings if over else engine.clock.timings(),
+        stop_reason=stop_reason,
+        timings=timings,
         counters=dict(ledger.counters),
-        config=engine.config,
+        config=config,
         model=FittedModel.of(model, problem.space) if model else None,
         progress=history,
         space=problem.space,
@@ -72,17 +68,22 @@ def _describer(problem: Problem, observed: Any) -> Callable[[Any], dict[str, Any
     return (lambda x: details(x, observed)) if details and problem.observe else details
 
 
-def _solutions(engine: Engine) -> tuple[list[Solution], int]:
-    """The best solutions, with those of an unfinished batch, and the failures among those."""
-    problem, archive, failures = engine.plan.problem, engine.door.archive, 0
-    if engine.door.race is not None and (ranked := engine.door.race.ranked()):
-        return [
-            Solution(problem.space, genome, problem.sign * cost, 0.0, draws)
-            for genome, cost, draws in ranked
-        ], 0
-    if engine.batch.filled:
-        archive = copy.deepcopy(archive)
-        _, failures, _ = archive.admit(*engine.batch.known(), problem.signs)
-    genomes, values, violations = archive.ranked()
-    rows = zip(genomes, values.tolist(), violations.tolist(), strict=True)
-    return [Solution(problem.space, *row) for row in rows], failures
+def _solutions(run: Run) -> tuple[list[Solution], int, int]:
+    """The best solutions, with those of unfinished batches; those rows' count and failures."""
+    parts = [batch.to_settle() for batch in run.batches.values() if batch.unsettled]
+    archive, ranking, failures = run.books.archive, run.books.ranking, 0
+    if parts:
+        archive, ranking = copy.deepcopy((archive, ranking))
+    for _, genomes, outputs in parts:
+        if ranking.needs_ceiling(outputs):
+            ranking.set_ceiling(np.append(outputs.values, archive.outputs.values))
+        costs, failed = ranking.costs(outputs)
+        archive.admit(genomes, costs, outputs)
+        failures += failed
+    if run.books.race is not None and len((raced := run.books.race.ranked())[0]):
+        solutions = Solution.of_rows(run.problem.space, *raced)
+    else:
+        best = archive.ranked()
+        assert best.outputs is not None
+        solutions = Solution.of_rows(run.problem.space, best.genomes, best.outputs)
+    return solutions, sum(len(part.rows) for part in parts), failures

@@ -1,22 +1,22 @@
-"""Gets the values that the loop is waiting for, in this process."""
+"""Gets the values that the engine is waiting for, in this process."""
 
-from __future__ import annotations
-
+import math
 from time import perf_counter
-from typing import TYPE_CHECKING
 
+from edacore.arrays import Genomes
+from edacore.engine.batch import Evaluated, Piece
+from edacore.engine.loop import Engine
 from edacore.errors import ObjectiveError
 from edacore.objectives.functions import Objective, Outcome
 from edacore.objectives.returns import BadReturn
-from edacore.population import Array
-
-if TYPE_CHECKING:
-    from edacore.engine.loop import Engine
+from edacore.outputs import Outputs
 
 _PIECE_BYTES = 2**20
 
 
 class Evaluator:
+    """Takes pieces of batches from the engine, and delivers their outputs."""
+
     # Long enough to hide the cost of a call, and short enough for Ctrl-C and the time limit.
     piece_seconds = 0.02
 
@@ -30,22 +30,25 @@ class Evaluator:
 
     def goes_alone(self) -> bool:
         """Whether each evaluation must be a piece of its own: here, to be journalled at once."""
-        return self.engine.checkpoint is not None
+        return self.engine.recorder.checkpoint is not None
 
-    def fill(self) -> None:
-        """Evaluate the engine's batch, or as much of it as time allows."""
-        batch, door, objective = self.engine.batch, self.engine.door, self.objective
-        rows = batch.missing()
-        while True:
-            piece = rows if objective.batched else rows[: self._piece]
-            genomes = batch.genomes if len(piece) == len(batch.genomes) else batch.genomes[piece]
+    def run(self) -> None:
+        """Evaluate until the engine wants nothing more, or time is up."""
+        engine, objective = self.engine, self.objective
+        while piece := engine.take(math.inf if objective.batched else self._piece):
             started = perf_counter()
-            settled = self.accept(piece, objective(genomes, door.deadline))
+            outcome = objective(piece.genomes, engine.deadline)
             if not objective.batched:
-                self.pace(len(piece), perf_counter() - started)
-            if settled == len(rows) or perf_counter() > door.deadline:
-                return
-            rows = rows[settled:]
+                self.pace(len(piece.rows), perf_counter() - started)
+            self.accept(piece, outcome)
+            if perf_counter() > engine.deadline:
+                engine.halt("max_seconds")
+
+    def evaluate_aside(self, genomes: Genomes) -> Outputs:
+        """Before the run starts: outputs that count for nothing."""
+        batch = self.engine.set_aside(genomes)
+        self.run()
+        return batch.to_settle().outputs
 
     def close(self) -> None:
         """Release whatever was started for the run."""
@@ -55,22 +58,26 @@ class Evaluator:
         fitting = int(count * self.piece_seconds / max(seconds, 1e-9))
         self._piece = max(1, min(fitting, 4 * self._piece, self._largest_piece))
 
-    def accept(self, rows: Array, outcome: Outcome) -> int:
-        """Pass an outcome on to the engine, and return how many rows it settles."""
-        values, violations, error = outcome
-        if count := len(values):
-            self.engine.deliver(rows if count == len(rows) else rows[:count], values, violations)
-        if error is None:
-            return count
+    def accept(self, piece: Piece, outcome: Outcome) -> None:
+        """Pass an outcome on to the engine, and give back the rows that it does not cover."""
+        (batch, rows, genomes), (outputs, error), engine = piece, outcome, self.engine
+        if (count := len(outputs.table)) == len(rows):
+            engine.deliver(batch, Evaluated(rows, genomes, outputs))
+        else:
+            engine.give_back(batch, rows[count + (error is not None) :])
+            if count:
+                engine.deliver(batch, Evaluated(rows[:count], genomes[:count], outputs))
         if isinstance(error, KeyboardInterrupt):
             raise error
-        row = rows[count : count + 1]
+        if error is not None:
+            self._fail(Piece(batch, rows[count : count + 1], genomes[count : count + 1]), error)
+
+    def _fail(self, culprit: Piece, error: BaseException) -> None:
         if isinstance(error, BadReturn):
             fault = f"a return value is wrong: {error}"
+        elif self.options.on_error == "skip":
+            return self.engine.deliver_failure(culprit, error)
         else:
             fault = f"the objective failed with {type(error).__name__}: {error}"
-            if self.options.on_error == "skip":
-                self.engine.deliver_failure(row, error)
-                return count + 1
-        solution = self.objective.space.decode(self.engine.batch.genomes[row])[0]
+        solution = self.objective.space.decode(culprit.genomes)[0]
         raise ObjectiveError(f"{fault}\nsolution: {solution}", solution) from error

@@ -1,29 +1,24 @@
-"""Gets the values that the loop is waiting for, from workers."""
-
-from __future__ import annotations
+"""Gets the values that the engine is waiting for, from workers."""
 
 import math
-from collections import deque
 from functools import partial
 from time import perf_counter
-from typing import TYPE_CHECKING
 
-import numpy as np
-
+from edacore.arrays import Genomes
+from edacore.engine.batch import Piece
+from edacore.engine.loop import Engine
 from edacore.errors import ObjectiveError
 from edacore.execution.evaluator import Evaluator
 from edacore.execution.packing import sendable
 from edacore.execution.pool import Finished, TaskPool
 from edacore.objectives.functions import Objective, Outcome
-from edacore.population import Genomes
-
-if TYPE_CHECKING:
-    from edacore.engine.loop import Engine
 
 _POLL_SECONDS = 0.05
 
 
 class ParallelEvaluator(Evaluator):
+    """Keeps a pool's workers supplied, from the proposer where the strategy has too little out."""
+
     piece_seconds = 0.1
 
     def __init__(self, objective: Objective, engine: Engine) -> None:
@@ -35,52 +30,58 @@ class ParallelEvaluator(Evaluator):
             timeout=self.options.timeout,
             prepare=objective.compile,
         )
-        self._waiting: deque[int] = deque()
-        self._begun = False
+        with engine.run.clock.paused():  # workers import and compile
+            self._pool.wait_ready()
 
     def goes_alone(self) -> bool:
         return self.options.timeout is not None
 
-    def fill(self) -> None:
-        if not self._begun:
-            with self.engine.clock.paused():  # workers import and compile
-                self._pool.wait_ready()
-        self._waiting = deque(self.engine.batch.missing().tolist())
-        share = math.ceil(len(self._waiting) / self._pool.size)
-        failure = None
-        while self._pool.pending or self._waiting:
-            if failure or (self._begun and perf_counter() > self.engine.door.deadline):
+    def run(self) -> None:
+        engine, pool, failure = self.engine, self._pool, None
+        while engine.waiting:
+            late = perf_counter() > engine.deadline and (pool.pending or engine.evaluations)
+            if failure or late:
                 # Start nothing more, but keep what is already being paid for.
-                self._waiting.clear()
-                self._pool.drop_queued()
-            self._submit(share)
-            self._begun = True
-            for finished in self._pool.finished(_POLL_SECONDS):
+                pool.drop_queued()
+                if not pool.pending:
+                    break
+            else:
+                self._submit()
+            for finished in pool.finished(_POLL_SECONDS):
                 try:
                     self._collect(finished)
                 except ObjectiveError as error:
                     failure = failure or error
         if failure:
             raise failure
+        if engine.waiting:
+            engine.halt("max_seconds")
 
     def close(self) -> None:
         self._pool.close()
 
-    def _submit(self, share: int) -> None:
-        while self._waiting and self._pool.free:
+    def _submit(self) -> None:
+        engine, pool = self.engine, self._pool
+        engine.follow_workers(pool.size)
+        if (idle := pool.free * self._piece - engine.queued) > 0 and engine.queued < pool.free:
+            engine.request(idle)
+        share = math.ceil(engine.queued / max(1, pool.free if pool.pending else pool.size))
+        while pool.free:
             # Pieces shrink towards the end of a batch, so that the workers finish together.
-            tapered = math.ceil(len(self._waiting) / (1.5 * self._pool.size))
-            count = share if self.objective.batched else min(self._piece, tapered)
-            rows = sorted(self._waiting.popleft() for _ in range(min(count, len(self._waiting))))
-            self._pool.submit(self.engine.batch.genomes[rows], np.array(rows))
+            tapered = math.ceil(engine.queued / (1.5 * pool.size))
+            piece = engine.take(share if self.objective.batched else min(self._piece, tapered))
+            if piece is None:
+                return
+            pool.submit(piece.genomes, piece)
 
     def _collect(self, finished: Finished) -> None:
-        rows, outcome = finished.tag[finished.part], finished.result
-        if finished.error is None:
-            self.pace(len(outcome.values), finished.seconds)
-        else:
-            outcome = Outcome(np.empty(0), None, finished.error)
-        self._waiting.extendleft(rows[self.accept(rows, outcome) :].tolist())
+        batch, rows, genomes = finished.tag
+        outcome = finished.result
+        if finished.error is not None:
+            outcome = self.objective.failure(finished.error)
+        elif not self.objective.batched:
+            self.pace(len(outcome.outputs), finished.seconds)
+        self.accept(Piece(batch, rows[finished.part], genomes[finished.part]), outcome)
 
 
 def _evaluate(objective: Objective, genomes: Genomes) -> Outcome:

@@ -5,6 +5,7 @@ import os
 import secrets
 import shutil
 import subprocess
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -39,12 +40,14 @@ class Program:
                 raise Unfit(f'"{name}" must be executable, and be given with "./" before it')
             raise Unfit(f'there is no program "{name}" to run; give each argument apart')
 
-    def __call__(self, solution: Any) -> tuple[Any, list[float]]:
+    def __call__(self, solution: Any) -> tuple[Any, ...]:
         plain = self.space.plain(solution)
         line = " ".join(map(str, plain)) if isinstance(plain, list) else json.dumps(plain)
         last = self._run(line).strip().rpartition("\n")[2]
+        if last.startswith("{"):
+            return _from_json(last)
         try:
-            value, *constraints = map(float, last.split())
+            value, *constraints = map(_number, last.split())
         except ValueError:
             raise ProgramFailed(f"the last line of output is not numbers: {last[:80]!r}") from None
         if self.several:
@@ -83,3 +86,19 @@ class Program:
 def _tail(file: IO[bytes]) -> str:
     file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL_BYTES))
     return file.read().decode(errors="replace").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _number(text: str) -> float:
+    """Whole numbers stay so, as a float would round the huge ones."""
+    return int(text) if text.lstrip("-").isdecimal() else float(text)
+
+
+def _from_json(line: str) -> tuple[Any, ...]:
+    with suppress(ValueError, KeyError):
+        given = json.loads(line)
+        if given.keys() <= {"value", "constraints", "equalities"}:
+            return given["value"], given.get("constraints", []), given.get("equalities", [])
+    raise ProgramFailed(
+        'the last line of output is not JSON with "value" and perhaps "constraints" and '
+        f'"equalities": {line[:80]!r}'
+    )

@@ -1,73 +1,80 @@
 """Calls an objective on a batch of genomes, in this process or in a worker."""
 
 import math
-import sys
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from time import perf_counter
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from edacore.errors import Unfit
-from edacore.objectives.returns import BadReturn, Shape, read_batch, read_one, violations
-from edacore.population import Array, Genomes
+from edacore.arrays import Genomes
+from edacore.objectives.returns import BadReturn, Parts, Reader, unpack
+from edacore.outputs import Outputs
 from edacore.spaces.base import Space
+
+Function = Callable[[Any], Any]
+# A function that gives constraint values, a list of such, or a dict that names them.
+Constraints = Function | Sequence[Function] | Mapping[str, Function] | None
 
 _PLAIN_NUMBERS = frozenset([float, int, np.float64, np.int64])
 
 
 class Outcome(NamedTuple):
-    """Results for the first rows of a batch. `error`, if any, is about the row after them."""
+    """The outputs of the first rows of a batch. `error`, if any, is about the row after them."""
 
-    values: Array
-    violations: Array | None = None
+    outputs: Outputs
     error: BaseException | None = None
 
 
 @dataclass(frozen=True)
 class Objective:
-    """A function of one solution."""
+    """A function of one solution, with any functions that give its constraint values."""
 
     space: Space
-    function: Callable[[Any], Any]
-    constraints: Callable[[Any], Any] | None = None
-    shape: Shape = ()
+    function: Function
+    reader: Reader = field(default_factory=Reader)
+    constraints: Constraints = None
+    equalities: Constraints = None
     # Whether the function prefers whole batches to pieces that are sized by the clock.
     batched: ClassVar[bool] = False
 
     def __call__(self, genomes: Genomes, deadline: float = math.inf) -> Outcome:
-        values: list[Any] = []
-        violated: dict[int, float] = {}
-        function = self.function if self.constraints is None else self._constrained(genomes)
-        error, timed, plain = None, deadline < math.inf, () if self.shape else _PLAIN_NUMBERS
+        """Evaluate rows until one fails, or until `perf_counter` has passed `deadline`."""
+        readings: list[Any] = []
+        function, error, timed = self.function, None, deadline < math.inf
+        constrained = self.constraints is not None or self.equalities is not None
+        plain = _PLAIN_NUMBERS if self.reader.objectives == 1 else ()
         try:
             for x in self.space.decode(genomes):
                 value = function(x)
-                if type(value) not in plain:
-                    value, violated[len(values)] = read_one(value, self.shape)
-                values.append(value)
+                if constrained:
+                    value = self._constrained(value, self._copies(genomes, len(readings)))
+                readings.append(value if type(value) in plain else self.reader.one(value))
                 if timed and perf_counter() > deadline:
                     break
         except BaseException as caught:  # Ctrl-C too: the finished evaluations are kept
             error = caught
-        if not violated:
-            return Outcome(np.array(values, np.float64), None, error)
-        excess = [violated.get(row, 0.0) for row in range(len(values))]
-        return Outcome(np.array(values, np.float64), np.array(excess), error)
+        return Outcome(self.reader.each(readings), error)
 
     def compile(self) -> None:
         """Do what would otherwise slow the first evaluation in a process."""
 
-    def _constrained(self, genomes: Genomes) -> Callable[[Any], Any]:
-        copies = iter(self.space.decode(genomes))
+    def failure(self, error: BaseException) -> Outcome:
+        """The outcome of a batch whose first row has failed."""
+        return Outcome(Outputs.failures(0, self.reader.objectives), error)
 
-        def call(x: Any) -> Any:
-            assert self.constraints is not None
-            value, violation = read_one(self.function(x), self.shape)
-            return value, [violation, violations(self.constraints(next(copies)), 1)[0]]
+    def _copies(self, genomes: Genomes, row: int) -> Callable[[], Any]:
+        return lambda: self.space.decode(genomes[row : row + 1])[0]
 
-        return call
+    def _constrained(self, returned: Any, solution: Callable[[], Any]) -> tuple[Any, Any, Any]:
+        """Add what the constraint functions give. Each gets a copy of its own from `solution`."""
+        value, constraints, equalities = unpack(returned)
+        return (
+            value,
+            _beside(constraints, self.constraints, solution),
+            _beside(equalities, self.equalities, solution),
+        )
 
 
 class Vectorized(Objective):
@@ -77,29 +84,24 @@ class Vectorized(Objective):
 
     def __call__(self, genomes: Genomes, deadline: float = math.inf) -> Outcome:
         try:
-            return self._evaluate(genomes)
+            return Outcome(self._evaluate(genomes))
         except BadReturn as error:
-            return Outcome(np.empty(0), None, error)
+            return self.failure(error)
         except Exception as error:
             if len(genomes) <= 1:
-                return Outcome(np.empty(0), None, error)
+                return self.failure(error)
         # Halve the batch until the solution that fails is known.
         first = self(genomes[: len(genomes) // 2])
         if first.error is not None:
             return first
         second = self(genomes[len(genomes) // 2 :])
-        violated = [np.zeros(len(v)) if each is None else each for v, each, _ in (first, second)]
-        values = np.append(first.values, second.values).reshape(-1, *self.shape)
-        return Outcome(values, np.hstack(violated), second.error)
+        return Outcome(first.outputs.join(second.outputs), second.error)
 
-    def _evaluate(self, genomes: Genomes) -> Outcome:
-        values, violated = read_batch(
-            self.function(self.space.decode(genomes)), len(genomes), self.shape
-        )
-        if self.constraints is not None:
-            more = violations(self.constraints(self.space.decode(genomes)), len(genomes))
-            violated = more if violated is None else violated + more
-        return Outcome(values, violated)
+    def _evaluate(self, genomes: Genomes) -> Outputs:
+        returned = self.function(self.space.decode(genomes))
+        if self.constraints is not None or self.equalities is not None:
+            returned = self._constrained(returned, lambda: self.space.decode(genomes))
+        return self.reader.batch(returned, len(genomes))
 
 
 class BuiltIn(Vectorized):
@@ -108,23 +110,18 @@ class BuiltIn(Vectorized):
     def compile(self) -> None:
         self(self.space.empty())
 
-    def _evaluate(self, genomes: Genomes) -> Outcome:
+    def _evaluate(self, genomes: Genomes) -> Outputs:
         returned = self.function(genomes)
-        return Outcome(*returned) if isinstance(returned, tuple) else Outcome(returned)
+        if isinstance(returned, tuple):
+            return self.reader.batch(returned, len(genomes))
+        return Outputs.of(returned)
 
 
-def objective_for(
-    space: Space, function: Any, constraints: Any, vectorized: bool, shape: Shape
-) -> Objective | None:
-    if function is None:
-        if constraints is not None:
-            raise Unfit("without an objective, tell each value as (value, constraint values)")
-        return None
-    if vectorized:
-        return Vectorized(space, function, constraints, shape)
-    numba = sys.modules.get("numba.extending")
-    if numba and numba.is_jitted(function) and constraints is None and not shape:
-        from edacore.objectives.compiled import Compiled
-
-        return Compiled(space, function)
-    return Objective(space, function, constraints, shape)
+def _beside(returned: Any, functions: Constraints, solution: Callable[[], Any]) -> Any:
+    if functions is None:
+        return returned
+    if callable(functions):
+        return Parts([returned, functions(solution())])
+    if isinstance(functions, Mapping):
+        return Parts([returned, {name: each(solution()) for name, each in functions.items()}])
+    return Parts([returned, *(each(solution()) for each in functions)])

@@ -3,8 +3,7 @@
 import numpy as np
 from pydantic import Field
 
-from edacore.contracts.kinds import Replacement
-from edacore.engine.context import Context
+from edacore.contracts.kinds import Context, Replacement
 from edacore.kernels import inline, jit, pack_rows, popcount
 from edacore.population import Array, Costs, Population
 from edacore.spaces.discrete import Binary
@@ -41,8 +40,7 @@ class RestrictedTournament(Replacement):
             seated, spans = population.genomes[order].T.copy(), space.spans
             _contest_numbers(offspring.genomes, seated, spans, np.empty(window), *contest)
         won = np.flatnonzero(winners >= 0)
-        population.genomes[order[won]] = offspring.genomes.take(winners[won], axis=0)
-        population.costs[order] = costs
+        population.put(order[won], offspring.take(winners[won]))
         return population
 
 

@@ -6,18 +6,12 @@ import numpy as np
 from pydantic import Field
 
 from edacore import pareto
-from edacore.contracts.kinds import Replacement, Selection
-from edacore.engine.context import Context
+from edacore.contracts.kinds import Context, Replacement, Selection
 from edacore.errors import Unfit
-from edacore.population import Array, Population, is_feasible
+from edacore.population import Array, Population
 from edacore.problem.base import Problem
 
 _BOXES = 100
-
-
-def _ranked(population: Population) -> Population:
-    assert population.vectors is not None
-    return Population(population.genomes, pareto.ranks(population.vectors), population.vectors)
 
 
 class NondominatedSelection(Selection):
@@ -28,7 +22,7 @@ class NondominatedSelection(Selection):
     selection: Selection = Field("tournament", validate_default=True, description="On the ranks.")
 
     def select(self, population: Population, context: Context) -> Population:
-        return self.selection.select(_ranked(population), context)
+        return self.selection.select(population.reranked(), context)
 
 
 class NondominatedReplacement(Replacement):
@@ -46,7 +40,7 @@ class NondominatedReplacement(Replacement):
     def replace(
         self, population: Population, offspring: Population, context: Context
     ) -> Population:
-        everyone, size = _ranked(population.join(offspring)), len(population)
+        everyone, size = population.join(offspring).reranked(), len(population)
         if self.replacement is None:
             return everyone.best(size)
         parents = Population(population.genomes, everyone.costs[:size].copy())
@@ -78,13 +72,13 @@ class EpsilonArchive(Replacement):
         everyone = population.join(offspring)
         assert everyone.vectors is not None
         front = pareto.fronts(everyone.vectors) + 1
-        front[self.members(everyone.vectors)] = 0
-        everyone.costs = pareto.ranks(everyone.vectors, front)
+        front[self.members(everyone.vectors, everyone.feasible)] = 0
+        everyone.costs = pareto.ranks(everyone.vectors, front, everyone.feasible)
         return everyone.best(len(population))
 
-    def members(self, vectors: Array) -> Array:
-        """In each non-dominated box, the row nearest to its best corner."""
-        rows = np.flatnonzero(is_feasible(vectors).all(axis=1))
+    def members(self, vectors: Array, feasible: Array | bool = True) -> Array:
+        """In each non-dominated box, the feasible row nearest to its best corner."""
+        rows = np.flatnonzero((np.abs(vectors) < np.finfo(float).max).all(axis=1) & feasible)
         if not len(rows):
             return rows
         units = (

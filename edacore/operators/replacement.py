@@ -2,8 +2,7 @@
 
 from pydantic import Field
 
-from edacore.contracts.kinds import Replacement
-from edacore.engine.context import Context
+from edacore.contracts.kinds import Context, Replacement
 from edacore.population import Population
 
 

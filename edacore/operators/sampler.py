@@ -1,10 +1,7 @@
 """The sampler for models that can be sampled exactly."""
 
-from typing import Any
-
 from edacore.contracts.capabilities import ExactSampling
-from edacore.contracts.kinds import Sampler
-from edacore.engine.context import Context
+from edacore.contracts.kinds import Context, Sampler
 from edacore.population import Genomes, Population
 
 
@@ -15,7 +12,6 @@ class Ancestral(Sampler):
     needs = (ExactSampling,)
 
     def sample(
-        self, distribution: Any, count: int, population: Population, context: Context
+        self, distribution: ExactSampling, count: int, population: Population, context: Context
     ) -> Genomes:
-        genomes: Genomes = distribution.sample(count, context.rng)
-        return genomes
+        return context.draw_valid(lambda rows: distribution.sample(rows, context.rng), count)

@@ -5,8 +5,7 @@ import math
 import numpy as np
 from pydantic import Field
 
-from edacore.contracts.kinds import Selection
-from edacore.engine.context import Context
+from edacore.contracts.kinds import Context, Selection
 from edacore.population import Population
 
 

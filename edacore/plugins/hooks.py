@@ -49,6 +49,11 @@ def register_seedings() -> Entries | None:
 
 
 @hookspec
+def register_rankings() -> Entries | None:
+    """Subclasses of `Ranking`."""
+
+
+@hookspec
 def register_selections() -> Entries | None:
     """Subclasses of `Selection`."""
 
@@ -89,6 +94,11 @@ def register_replacements() -> Entries | None:
 
 
 @hookspec
+def register_proposers() -> Entries | None:
+    """Subclasses of `Proposer`."""
+
+
+@hookspec
 def register_presets() -> Sequence[Preset] | None:
     """Named algorithms."""
 
@@ -103,6 +113,7 @@ HOOKS = {
     "problem": "register_problems",
     "strategy": "register_strategies",
     "seeding": "register_seedings",
+    "ranking": "register_rankings",
     "selection": "register_selections",
     "model": "register_models",
     "metric": "register_metrics",
@@ -111,6 +122,7 @@ HOOKS = {
     "local_search": "register_local_searches",
     "surrogate": "register_surrogates",
     "replacement": "register_replacements",
+    "proposer": "register_proposers",
     "preset": "register_presets",
     "command": "register_commands",
 }

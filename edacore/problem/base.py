@@ -4,18 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast
+from typing import Any, Literal, TypeVar, cast
 
 import numpy as np
 
 from edacore.components.capability import implements, offered_by
+from edacore.objectives.functions import BuiltIn, Objective
+from edacore.objectives.returns import Reader
 from edacore.population import Array, Costs, Genomes
-
-if TYPE_CHECKING:
-    from edacore.objectives.functions import Objective
-    from edacore.problem.graph import Distances
-    from edacore.problem.structure import Structure
-    from edacore.spaces.base import Space
+from edacore.problem.graph import Distances
+from edacore.problem.structure import Structure
+from edacore.spaces.base import Space
 
 T = TypeVar("T")
 Direction = Literal["minimize", "maximize"]
@@ -23,13 +22,16 @@ Direction = Literal["minimize", "maximize"]
 
 @dataclass(frozen=True)
 class Problem:
-    """
+    """A space, a way to evaluate its solutions, and what else a search may know.
+
     Attributes:
         directions: in place of `direction`, for several objectives. Values then have a column each.
-        evaluate: float64 values of a batch of genomes, which it must not change; or a pair of
-            values and constraint violations, which are 0 where feasible.
+        evaluate: the values of a batch of genomes, which it must not change; or a tuple of
+            values, constraint values and perhaps equality values, with a row for each genome.
         objective: a user's function, in place of `evaluate`. Both are None for ask/tell.
         repair: mends a batch of genomes in place. Every batch passes it before evaluation.
+        valid: tells which of a batch of genomes may be evaluated at all.
+        equality_tolerance: an equality holds within this of 0.
         optimum: a value that is proven unbeatable, and not read from a file. It ends a run.
         structure: the value as a sum of tables; offers "structure".
         distances: between variables; offers "distances". Those of `structure` by default.
@@ -50,7 +52,7 @@ class Problem:
 
     space: Space
     direction: Direction = "minimize"
-    evaluate: Callable[[Genomes], Array | tuple[Array, Array]] | None = None
+    evaluate: Callable[[Genomes], Array | tuple[Any, ...]] | None = None
     objective: Objective | None = None
     repair: Callable[[Genomes, np.random.Generator], None] | None = None
     optimum: float | None = None
@@ -66,10 +68,17 @@ class Problem:
     observe: Callable[[Any, Genomes, Costs], Any] | None = None
     solution_text: Callable[[Any], str] | None = None
     facts: tuple[object, ...] = ()
+    valid: Callable[[Genomes], Array] | None = None
+    equality_tolerance: float = 1e-4
 
     def __post_init__(self) -> None:
         if self.distances is None and self.structure is not None:
             object.__setattr__(self, "distances", self.structure)
+
+    @property
+    def is_users_own(self) -> bool:
+        """Whether the user's code gives the values, so that each may be slow or noisy."""
+        return self.evaluate is None
 
     @property
     def objectives(self) -> int:
@@ -108,5 +117,12 @@ class Problem:
         """The fact with this capability. A part that calls this lists `kind` in its `needs`."""
         return next(cast(T, fact) for fact in self.facts if implements(type(fact), kind))
 
+    def callable_objective(self) -> Objective | None:
+        """What gives the outputs of genomes: `evaluate`, or else `objective`. None for ask/tell."""
+        if self.evaluate is None:
+            return self.objective
+        return BuiltIn(self.space, self.evaluate, Reader(self.objectives, self.equality_tolerance))
+
     def as_black_box(self) -> Problem:
+        """The same problem, with nothing but its values to go by."""
         return replace(self, structure=None, distances=None, data={}, facts=())

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from itertools import product
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -17,14 +18,19 @@ from edacore.spaces.mixed import Mixed
 
 _MOST_TABLE_ENTRIES = 2**20
 _MOST_REMEMBERED = 2**16
+# In whole evaluations: as many as terms of four bits take.
+_ALWAYS_AFFORDED = 16
+# Tabulating may take this part of the time limit, and is judged after this part of that.
+_TIME_SHARE, _TRIAL_SHARE = 0.5, 0.1
 
 
 class Sum:
     """An objective made of terms: pairs of variables and a function with one argument for each.
 
     A variable is an index, one of `names`, or a name in a `Mixed` space. On a discrete space the
-    terms are tabulated before the run, unless `tabulate` is false or they have more than 2**20
-    entries in all. Otherwise a term is called only for arguments that it has not seen lately.
+    terms are tabulated before the run, unless `tabulate` is false, they have more than 2**20
+    entries in all, or that would take more calls or time than the run has. Otherwise a term is
+    called only for arguments that it has not seen lately.
     """
 
     def __init__(
@@ -58,21 +64,33 @@ class Sum:
         return total
 
     def graph(self, space: Space) -> Graph:
+        """Variables that share a term are neighbours."""
         scopes = self._scopes(space)
         starts = np.cumsum([0, *map(len, scopes)])
         return interaction_graph(space.width, starts, np.concatenate(scopes))
 
-    def structure(self, space: Space) -> Structure | None:
+    def structure(
+        self, space: Space, evaluations: float = math.inf, seconds: float = math.inf
+    ) -> Structure | None:
+        """The terms as tables, if a run with these limits can afford to make them."""
         if not self.tabulate or not isinstance(space, Discrete):
             return None
         scopes, alphabet = self._scopes(space), space.alphabet
-        if sum(math.prod(alphabet[scope].tolist()) for scope in scopes) > _MOST_TABLE_ENTRIES:
+        entries = sum(math.prod(alphabet[scope].tolist()) for scope in scopes)
+        if entries > min(_MOST_TABLE_ENTRIES, max(evaluations, _ALWAYS_AFFORDED) * len(scopes)):
             return None
         lowest = np.ravel(space.decode(np.zeros((1, space.width), space.dtype)))
-        tables = [
-            _tabulate(term, function, [range(lowest[v], lowest[v] + alphabet[v]) for v in scope])
-            for term, (scope, (_, function)) in enumerate(zip(scopes, self.terms, strict=True))
-        ]
+        tables, started, done = [], perf_counter(), 0
+        for term, (scope, (_, function)) in enumerate(zip(scopes, self.terms, strict=True)):
+            values = []
+            for arguments in product(*(range(lowest[v], lowest[v] + alphabet[v]) for v in scope)):
+                values.append(function(*arguments))
+                done += 1
+                if seconds < math.inf and _overruns(
+                    perf_counter() - started, done / entries, seconds
+                ):
+                    return None
+            tables.append(_table(term, values).reshape(alphabet[scope]))
         # Differences of infinite or NaN entries mean nothing, so such terms stay black boxes.
         finite = all(np.isfinite(table).all() for table in tables)
         return Structure.from_tables(alphabet, scopes, tables) if finite else None
@@ -91,8 +109,14 @@ class Sum:
         return [[columns[variable] for variable in scope] for scope, _ in self.terms]
 
 
-def _tabulate(term: int, function: Callable[..., float], values: list[range]) -> Array:
-    table = np.array([function(*arguments) for arguments in product(*values)])
+def _overruns(spent: float, share_done: float, seconds: float) -> bool:
+    """Whether tabulating will take more than its part of the time limit, once that is clear."""
+    allowed = _TIME_SHARE * seconds
+    return spent > allowed * max(share_done, _TRIAL_SHARE)
+
+
+def _table(term: int, values: list[Any]) -> Array:
+    table = np.array([np.nan if value is np.ma.masked else value for value in values])
     if table.ndim != 1 or table.dtype.kind not in "biuf":
         raise InputError(f"term {term} must return one number each time")
-    return table.astype(np.float64).reshape([len(each) for each in values])
+    return table.astype(np.float64)

@@ -5,28 +5,37 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, StrictInt, ValidationError
 
 from edacore.components.messages import explain
+from edacore.components.sharing import shareable
 from edacore.contracts.distribution import FittedModel, SavedStructure
 from edacore.errors import InputError
 from edacore.files import json_bytes
 from edacore.problem.base import Direction
-from edacore.result.result import Result, Solution
+from edacore.result.records import numbers_from_json
+from edacore.result.solution import Solution
 from edacore.result.trace import Snapshot
 
-VERSION = 1
+VERSION = 2
 _COPIED = (
     *("direction", "evaluations", "candidates", "generations", "failures", "seconds"),
-    *("stop_reason", "timings", "counters", "config"),
+    *("stop_reason", "timings", "counters"),
 )
 
 
 class _Solution(BaseModel):
     x: Any
-    value: float | list[float]
+    value: StrictInt | float | list[float]
     violation: float
     draws: int
+    constraints: Any = None
+    equalities: Any = None
+
+    def solution(self) -> Solution:
+        given = {"constraints": self.constraints, "equalities": self.equalities}
+        labelled = {key: numbers_from_json(each) for key, each in given.items() if each}
+        return Solution(None, self.x, self.value, self.violation, self.draws, labelled)
 
 
 class _Model(BaseModel):
@@ -78,13 +87,23 @@ class _File(BaseModel):
     trace: list[_Snapshot] = []
 
 
-def to_json(result: Result, trace: bool) -> str:
+def shareable_config(config: dict[str, Any]) -> dict[str, Any]:
+    """A config as a result file holds it."""
+    if not isinstance(config.get("earlier"), str | None):
+        config = config | {"earlier": "<table>"}
+    return dict(shareable(config, Path.cwd()))
+
+
+def to_json(result: Any, trace: bool) -> str:
+    """A `Result` as a file of the current version."""
     top = [
         {"x": each.plain(), "value": each.value, "violation": each.violation, "draws": each.draws}
+        | each.labelled
         for each in result.solutions
     ]
     data = {"format": "edacore-result", "version": VERSION, **top[0], "feasible": result.feasible}
     data |= {key: getattr(result, key) for key in (*_COPIED, "details", "history")}
+    data["config"] = shareable_config(result.config)
     if trace:
         data["trace"] = [
             vars(each) | {"marginals": each.marginals.round(4), "spreads": each.spreads.round(6)}
@@ -105,7 +124,8 @@ def _model(model: FittedModel | None) -> dict[str, Any] | None:
     }
 
 
-def load(path: str | PathLike[str]) -> Result:
+def read(path: str | PathLike[str]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """A file of any version as the fields of a `Result`, and what that would compute."""
     try:
         file = _File.model_validate_json(Path(path).read_text(encoding="utf-8-sig"))
     except ValidationError as error:
@@ -118,12 +138,9 @@ def load(path: str | PathLike[str]) -> Result:
         structure = SavedStructure(np.array(saved.edges, np.int64).reshape(-1, 2), saved.directed)
         names = range(saved.variables) if isinstance(saved.variables, int) else saved.variables
         model = FittedModel(structure, names)
-    result = Result(
-        solutions=[Solution(None, s.x, s.value, s.violation, s.draws) for s in file.top],
-        model=model,
-        progress=[(g.generation, g.evaluations, g.seconds, g.value) for g in file.history],
-        **{key: getattr(file, key) for key in _COPIED},
-    )
-    result.details = file.details
-    result.trace = [each.snapshot() for each in file.trace]
-    return result
+    fields = {key: getattr(file, key) for key in (*_COPIED, "config")} | {
+        "solutions": [each.solution() for each in file.top],
+        "model": model,
+        "progress": [(g.generation, g.evaluations, g.seconds, g.value) for g in file.history],
+    }
+    return fields, {"details": file.details, "trace": [each.snapshot() for each in file.trace]}

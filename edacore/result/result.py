@@ -7,56 +7,26 @@ from dataclasses import dataclass
 from functools import cached_property
 from html import escape
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from edacore.contracts.distribution import FittedModel
 from edacore.errors import EdaError, InputError
+from edacore.files import replacing
+from edacore.result import file
+from edacore.result.records import Record
+from edacore.result.solution import Solution
 from edacore.result.summary import summary
+from edacore.result.table import rows_of, write_csv
+from edacore.result.trace import Snapshot
 from edacore.spaces.base import Space
-
-if TYPE_CHECKING:
-    from edacore.checkpoint.journal import Record
-    from edacore.result.trace import Snapshot
-
-
-@dataclass(eq=False, repr=False)
-class Solution:
-    """A solution and its value. It unpacks as `x, value`.
-
-    `violation` is the sum of positive constraint values. Under noise, `value` is the mean of
-    `draws` evaluations. With several objectives it is a list.
-    """
-
-    # Without a space, as in a result read from a file, `stored` is JSON data instead of a genome.
-    space: Space | None
-    stored: Any
-    value: Any
-    violation: float = 0.0
-    draws: int = 1
-
-    @property
-    def x(self) -> Any:
-        if self.space is not None:
-            return self.space.decode(self.stored[None])[0]
-        if isinstance(self.stored, dict):
-            return {k: np.array(v) if isinstance(v, list) else v for k, v in self.stored.items()}
-        return np.array(self.stored) if isinstance(self.stored, list) else self.stored
-
-    def plain(self) -> Any:
-        return self.stored if self.space is None else self.space.plain(self.x)
-
-    def __iter__(self) -> Any:
-        return iter((self.x, self.value))
-
-    def __repr__(self) -> str:
-        return f"Solution(x={self.x!r}, value={self.value!r})"
 
 
 @dataclass(eq=False, repr=False)
 class Result:
-    """
+    """What a run found. `x`, `value`, `violation` and the like are those of its best solution.
+
     Attributes:
         evaluations: whole ones, plus work through structure at its share of one.
         candidates: solutions after local search, which is what the papers call evaluations.
@@ -88,18 +58,32 @@ class Result:
 
     @cached_property
     def x(self) -> Any:
+        """The best solution, as the objective gets it."""
         return self.solutions[0].x
 
     @property
     def value(self) -> Any:
+        """The objective's value at `x`; a list with several objectives."""
         return self.solutions[0].value
 
     @property
+    def constraints(self) -> Any:
+        """The inequalities' values at `x`: an array, or a dict if they were given by name."""
+        return self.solutions[0].constraints
+
+    @property
+    def equalities(self) -> Any:
+        """The equalities' values at `x`: an array, or a dict if they were given by name."""
+        return self.solutions[0].equalities
+
+    @property
     def violation(self) -> float:
+        """By how much the constraints fail at `x`, in all."""
         return self.solutions[0].violation
 
     @property
     def feasible(self) -> bool:
+        """Whether `x` keeps every constraint; under noise, with a margin."""
         return self.violation <= 0
 
     @property
@@ -148,36 +132,38 @@ class Result:
 
     def table(self) -> list[dict[str, Any]]:
         """Every whole evaluation, as rows that `pandas.DataFrame` accepts."""
-        from edacore.result.table import rows_of
-
         if self.records is None:
             raise EdaError("evaluations are kept only with record=True or a checkpoint")
         return rows_of(self.records())
 
     def to_csv(self, path: str | PathLike[str]) -> None:
         """Write `table()`."""
-        from edacore.result.table import write_csv
-
         write_csv(self.table(), path)
 
     def to_json(self, trace: bool = False) -> str:
-        from edacore.result.file import to_json
-
-        return to_json(self, trace)
+        """The result as `save` writes it, but by default without its trace."""
+        return file.to_json(self, trace)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the result as JSON, with its trace."""
-        from edacore.files import replacing
-
-        with replacing(path) as file:
-            file.write(self.to_json(trace=True).encode())
+        with replacing(path) as written:
+            written.write(self.to_json(trace=True).encode())
 
     @staticmethod
     def load(path: str | PathLike[str]) -> Result:
         """Read what `save` wrote. It needs no plugin, and runs no code from the file."""
-        from edacore.result.file import load
+        fields, computed = file.read(path)
+        result = Result(**fields)
+        vars(result).update(computed)
+        return result
 
-        return load(path)
+    def __getstate__(self) -> dict[str, Any]:
+        """For pickle: all that it can tell, without the objective or the problem."""
+        computed = {"details": self.details, "trace": self.trace}
+        records = self.records and list(self.records()).copy
+        config = file.shareable_config(self.config)
+        gone = {"describe": None, "snapshots": list, "records": records, "config": config}
+        return vars(self) | computed | gone
 
     def _repr_html_(self) -> str:
         return f'<pre style="white-space: pre-wrap">{escape(repr(self))}</pre>'

@@ -4,14 +4,13 @@ A run only keeps references and a few rows. What users see is computed when they
 """
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
 from edacore.contracts.distribution import Distribution, SavedStructure
 from edacore.population import Array, Genomes
 from edacore.spaces.base import Space
-from edacore.state import State
+from edacore.state import State, bytes_of
 
 _MOST_MOMENTS = 32
 _MOST_BYTES = 2**24
@@ -83,7 +82,7 @@ class Trace(State):
             return
         row_bytes = min(genomes.shape[1], _MOST_COLUMNS) * genomes.itemsize
         step = -(-len(genomes) // min(_MOST_ROWS, _SAMPLE_BYTES // row_bytes))
-        rows, size, left_out = genomes[::step, :_MOST_COLUMNS].copy(), _bytes(model), 0
+        rows, size, left_out = genomes[::step, :_MOST_COLUMNS].copy(), bytes_of(model), 0
         if model is not None and size > _LARGEST_MODEL:
             edges, left_out = _some_edges(model)
             model, size = SavedStructure(edges, model.directed), edges.nbytes
@@ -138,14 +137,3 @@ def _some_edges(model: Distribution) -> tuple[Array, int]:
     edges = (Distribution() if model.names() else model).edges()
     kept = edges[:: max(1, -(-len(edges) // _MOST_EDGES))].astype(np.int64)
     return kept, len(edges) - len(kept)
-
-
-def _bytes(value: Any) -> int:
-    if isinstance(value, np.ndarray):
-        # A view keeps all of its base alive.
-        return int(getattr(value.base, "nbytes", value.nbytes))
-    if hasattr(value, "__dataclass_fields__"):
-        value = [getattr(value, name) for name in value.__dataclass_fields__]
-    elif isinstance(value, dict):
-        value = list(value.values())
-    return sum(map(_bytes, value)) if isinstance(value, list | tuple) else 0

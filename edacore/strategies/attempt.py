@@ -9,7 +9,7 @@ import numpy as np
 from edacore.components.capability import implements
 from edacore.contracts.capabilities import Recentring
 from edacore.contracts.distribution import Distribution
-from edacore.engine.context import Context
+from edacore.contracts.kinds import Context
 from edacore.population import Steps
 from edacore.state import State
 from edacore.strategies.deme import Deme
@@ -60,16 +60,8 @@ class Attempt(State):
 
     def step(self, context: Context) -> Steps[None]:
         """Run one generation."""
-        deme = context.deme = self.deme
-        if deme.age or deme.distribution is None:
-            yield from deme.step(context)
-        else:
-            context.phase("sample")
-            context.distribution = deme.distribution
-            deme.population = yield from context.algorithm.sampler.offspring(
-                deme.distribution, deme.size, deme.population, context
-            )
-            deme.age = 1
+        deme = self.deme
+        yield from deme.step(context)
         costs = np.sort(deme.population.costs)
         self.bests.append(best := float(costs[0]))
         self.medians.append(float(costs[len(costs) // 2]))

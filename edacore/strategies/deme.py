@@ -6,18 +6,16 @@ from typing import Any, ClassVar
 import numpy as np
 
 from edacore.contracts.distribution import Distribution
-from edacore.engine.context import Context
+from edacore.contracts.kinds import Context
+from edacore.contracts.run_view import DemeState
 from edacore.errors import ConfigError
 from edacore.population import Population, Steps
-from edacore.state import State
 
 
 @dataclass
-class Deme(State):
-    size: int
-    population: Population
-    distribution: Distribution | None = None
-    age: int = 0
+class Deme(DemeState):
+    """One population. Each `step` is a generation: select, learn, sample, evaluate, replace."""
+
     # Whether the model started from a prior, and so remembers more than the population does.
     incremental: bool = False
 
@@ -26,6 +24,7 @@ class Deme(State):
         "population": "auto",
         "model": None,
         "seeding": "none",
+        "ranking": "none",
         "selection": "truncation",
         "sampler": "ancestral",
         "local_search": "none",
@@ -35,6 +34,7 @@ class Deme(State):
 
     @classmethod
     def new(cls, size: int, context: Context) -> "Deme":
+        """One that its first `step` will fill, from `distribution` if that is set by then."""
         return cls(size, Population(context.space.empty(), np.empty(0)))
 
     @property
@@ -49,14 +49,19 @@ class Deme(State):
         return "converged" if (genomes == genomes[0]).all() else None
 
     def step(self, context: Context) -> Steps[None]:
+        """Run one generation."""
         context.deme = self
         self.population = yield from (self._breed if self.age else self._found)(context)
         self.age += 1
 
     def _found(self, context: Context) -> Steps[Population]:
         context.phase("sample")
-        context.distribution = self.distribution = context.algorithm.model.prior(context)
-        seeds = context.take_arrivals().best(self.size)
+        chosen = self.distribution is not None
+        context.distribution = self.distribution = (
+            self.distribution or context.algorithm.model.prior(context)
+        )
+        # A strategy that has chosen the start has had its own look at the arrivals.
+        seeds = self.population if chosen else context.take_arrivals().best(self.size)
         seeding = context.algorithm.seeding
         if self.distribution is not None:
             if seeding is not None:
@@ -68,7 +73,9 @@ class Deme(State):
             )
         if len(seeds) == self.size:
             return seeds
-        drawn = context.space.random(self.size - len(seeds), context.rng)
+        drawn = context.draw_valid(
+            lambda rows: context.space.random(rows, context.rng), self.size - len(seeds)
+        )
         if seeding is not None:
             seeding.seed(drawn, context)
         developed = yield from context.develop(drawn)
@@ -76,9 +83,14 @@ class Deme(State):
 
     def _breed(self, context: Context) -> Steps[Population]:
         parts, population = context.algorithm, self.population
+        if parts.ranking is not None and population.outputs is not None:
+            parts.ranking.review(population, context)
+            population = context.rank(population)
         # An incremental model's update assumes that it sampled the population itself.
         if len(arrivals := context.take_arrivals()) and not self.incremental:
-            population = self.population = _best_of(population.join(arrivals), len(population))
+            population = self.population = (
+                population.join(arrivals).reranked().best(len(population))
+            )
         context.phase("select")
         selected = parts.selection.select(population, context)
         context.phase("learn")
@@ -93,8 +105,3 @@ class Deme(State):
         offspring = yield from parts.sampler.offspring(learned, count, population, context)
         context.phase("replace")
         return parts.replacement.replace(population, offspring, context)
-
-
-def _best_of(population: Population, count: int) -> Population:
-    costs = population.costs if population.vectors is None else population.vectors
-    return Population.of(population.genomes, costs).best(count)

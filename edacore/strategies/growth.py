@@ -1,6 +1,6 @@
 """How large each further population of a run is."""
 
-from edacore.engine.context import Context
+from edacore.contracts.kinds import Context
 
 
 def grown_size(

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from edacore.contracts.kinds import Strategy
-from edacore.engine.context import Context
+from edacore.contracts.kinds import Context, Demes, Strategy
 from edacore.population import Steps
 from edacore.state import State
 from edacore.strategies.deme import Deme
@@ -45,7 +44,7 @@ class Schedule(State):
     turn: int = 0
 
 
-class Interleaved(Strategy):
+class Interleaved(Strategy, Demes):
     """Populations of growing size take turns, and a larger one that overtakes ends the smaller.
 
     After the parameter-less GA of Harik and Lobo (1999). `population` is the first size.
@@ -53,7 +52,6 @@ class Interleaved(Strategy):
 
     objectives = "any"
     uses = Deme.uses
-    offers = ("demes",)
 
     growth: float = Field(2.0, ge=1, le=16, description="Each size over the one before.")
     pace: int = Field(4, ge=2, description="A population's generations for one of the next.")

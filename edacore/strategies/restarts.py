@@ -4,9 +4,7 @@ from abc import abstractmethod
 
 from pydantic import Field
 
-from edacore.config.compose import Algorithm
-from edacore.contracts.kinds import Strategy
-from edacore.engine.context import Context
+from edacore.contracts.kinds import Algorithm, Context, Demes, Strategy
 from edacore.population import Steps
 from edacore.problem.base import Problem
 from edacore.strategies.attempt import Attempt
@@ -17,9 +15,8 @@ from edacore.strategies.growth import grown_size
 _MOST_CLIMBERS = 2**12
 
 
-class _Sequential(Strategy):
+class _Sequential(Strategy, Demes):
     uses = Deme.uses
-    offers = ("demes",)
 
     @abstractmethod
     def next_size(self, attempt: Attempt, context: Context) -> int | None:

@@ -1,17 +1,15 @@
 """One population of a fixed size."""
 
-from edacore.contracts.kinds import Strategy
-from edacore.engine.context import Context
+from edacore.contracts.kinds import Context, Demes, Strategy
 from edacore.population import Steps
 from edacore.strategies.deme import Deme
 
 
-class Single(Strategy):
+class Single(Strategy, Demes):
     """One population of a fixed size, until it converges."""
 
     objectives = "any"
     uses = Deme.uses
-    offers = ("demes",)
 
     def start(self, context: Context) -> Deme:
         return Deme.new(self.first_population(context.problem, context.algorithm), context)

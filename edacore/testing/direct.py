@@ -7,7 +7,7 @@ import numpy as np
 from edacore.components.base import Component
 from edacore.contracts.kinds import CountMetric, ProblemSpec
 from edacore.spaces.base import Space
-from edacore.testing.watching import require, require_valid
+from edacore.testing.watching import outputs_of, require, require_valid
 
 
 def check_description(component: Component) -> None:
@@ -35,18 +35,16 @@ def check_problem(spec: ProblemSpec) -> None:
     if problem.repair is not None:
         problem.repair(genomes, rng)
         require_valid(genomes, problem.space)
-    evaluate, before = problem.evaluate or problem.objective, genomes.copy()
-    require(evaluate, "it can evaluate")
-    assert evaluate is not None
-    whole, alone = evaluate(genomes), evaluate(genomes[-1:])
-    values, excess = (whole[0], whole[1]) if isinstance(whole, tuple) else (whole, None)
+    before = genomes.copy()
+    whole, alone = outputs_of(genomes, problem), outputs_of(genomes[-1:], problem)
+    values = whole.values
     require(np.array_equal(genomes, before), "evaluation leaves the genomes unchanged")
     require(values.shape == (70, *problem.value_shape), "it gives a value for each row")
-    last = (alone[0] if isinstance(alone, tuple) else alone)[0]
+    last = alone.values[0]
     require(
         np.array_equal(values[-1], last, equal_nan=True), "a value ignores the rest of its batch"
     )
-    feasible = np.ones(70, bool) if excess is None else excess <= 0
+    feasible = whole.violations <= 0
     if problem.structure is not None:
         declared = problem.structure.evaluate(genomes)
         require(np.allclose(declared[feasible], values[feasible]), "its structure gives its values")

@@ -69,7 +69,10 @@ def _problems(component: Component) -> Iterator[dict[str, Any]]:
             }
             yield {"space": space, **both}
         else:
-            yield {"space": space, "objective": objective, "direction": "minimize"}
+            plain = {"space": space, "objective": objective, "direction": "minimize"}
+            # The optimum is out of bounds, so that there is something to rank.
+            bound = {"constraints": lambda x, f=objective: [2 - f(x)]}
+            yield plain | bound if component.kind == "ranking" else plain
 
 
 def _unlike(first: float, second: float) -> float:

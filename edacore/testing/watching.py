@@ -4,14 +4,17 @@ from collections.abc import Callable
 from types import MethodType
 from typing import Any
 
+import networkx
 import numpy as np
 
 from edacore.components.base import Component
 from edacore.contracts.distribution import Distribution
-from edacore.engine.context import Context
+from edacore.contracts.kinds import Context
 from edacore.errors import InputError
-from edacore.population import Genomes, Population, Steps, is_feasible
+from edacore.outputs import Outputs
+from edacore.population import Array, Genomes, Population, Steps
 from edacore.problem.base import Problem
+from edacore.problem.graph import Graph
 from edacore.spaces.base import Space
 from edacore.state import flatten
 
@@ -63,18 +66,26 @@ def _members(population: Population) -> set[tuple[bytes, bytes]]:
     return {(g.tobytes(), s.tobytes()) for g, s in zip(population.genomes, scores, strict=True)}
 
 
+def outputs_of(genomes: Genomes, problem: Problem) -> Outputs:
+    """Evaluate outside any run."""
+    objective = problem.callable_objective()
+    require(objective, "it can evaluate")
+    assert objective is not None
+    outputs, error = objective(genomes)
+    if error is not None:
+        raise error
+    return outputs
+
+
 def _true_costs(genomes: Genomes, problem: Problem) -> Any:
-    evaluate = problem.evaluate or problem.objective
-    assert evaluate is not None
-    returned = evaluate(genomes)
-    return problem.sign * (returned[0] if isinstance(returned, tuple) else returned)
+    return problem.sign * outputs_of(genomes, problem).values
 
 
 def _require_true(population: Population, context: Context) -> None:
     require_valid(population.genomes, context.space)
     if context.problem.objectives == 1 and not context.algorithm.surrogate:
         plain, true = (
-            is_feasible(population.costs),
+            context.is_feasible(population.costs),
             _true_costs(population.genomes, context.problem),
         )
         require(np.allclose(population.costs[plain], true[plain]), "each row has its own cost")
@@ -100,11 +111,25 @@ def _learn(call: Any, selected: Population, previous: Any, context: Context) -> 
     edges = learned.edges()
     within = ((edges >= 0) & (edges < len(learned.names() or range(context.space.width)))).all()
     require(edges.ndim == 2 and edges.shape[1] == 2 and within, "edges are pairs of variables")
+    if (allowed := context.allowed) is not None and learned.names() is None:
+        _require_allowed(learned, edges, allowed)
     if "exact-sampling" in call.__self__.offers:
         samples = learned.sample(7, np.random.default_rng(0))
         require(len(samples) == 7, "it samples as many as it is asked for")
         require_valid(samples, context.space)
     return learned
+
+
+def _require_allowed(learned: Distribution, edges: Array, allowed: Graph) -> None:
+    permitted = {*zip(allowed.sources.tolist(), allowed.neighbours.tolist(), strict=True)}
+    strays = {*map(tuple, edges.tolist())} - permitted
+    if strays and not learned.directed:  # a group may grow along allowed pairs, and then join all
+        joined: Any = networkx.Graph([*{*map(tuple, edges.tolist())} - strays])
+        groups = {
+            v: at for at, group in enumerate(networkx.connected_components(joined)) for v in group
+        }
+        strays = {(a, b) for a, b in strays if groups.get(a, -1) != groups.get(b, -2)}
+    require(not strays, "it joins only pairs that its restriction allows")
 
 
 def _offspring(
@@ -124,7 +149,7 @@ def _improve(call: Any, genomes: Genomes, costs: Any, context: Context) -> Steps
     require(len(improved) == len(before), "a local search returns a row for each that it got")
     _require_true(improved, context)
     worse = _true_costs(improved.genomes, context.problem) > before + 1e-9
-    require(not worse.any() or "perturbs" in call.__self__.offers, "it makes no solution worse")
+    require(not worse.any() or call.__self__.perturbs, "it makes no solution worse")
     return improved
 
 
@@ -156,6 +181,23 @@ def _allowed_now(call: Any, context: Context) -> Any:
     return graph
 
 
+def _propose(call: Any, count: int, context: Context) -> Any:
+    genomes = call(count, context)
+    require(len(genomes) <= count, "it proposes no more than it is asked for")
+    require_valid(genomes, context.space)
+    return genomes
+
+
+def _rank(call: Any, outputs: Outputs, context: Context) -> Any:
+    before = _contents(outputs)
+    costs = call(outputs, context)
+    require(_contents(outputs) == before, "ranking leaves the outputs unchanged")
+    worked = ~np.isnan(outputs.values + outputs.violations)
+    require(costs.shape == (len(outputs),), "a ranking gives a cost for each row")
+    require(not np.isnan(costs[worked]).any(), "no cost is NaN")
+    return costs
+
+
 def _step(call: Any, state: Any, context: Context) -> Steps[None]:
     yield from call(state, context)
     _contents(state)
@@ -170,5 +212,7 @@ _WATCHERS: dict[str, dict[str, Callable[..., Any]]] = {
     "surrogate": {"estimate": _estimate},
     "seeding": {"seed": _seed},
     "restriction": {"allowed_now": _allowed_now},
+    "proposer": {"propose": _propose},
+    "ranking": {"costs": _rank},
     "strategy": {"step": _step},
 }

@@ -14,7 +14,7 @@ from plotly.subplots import make_subplots
 
 import edacore as eda
 import edacore_lab as lab
-from edacore.engine.loop import Engine
+from edacore.engine.script import Script
 from edacore_lab.plots.style import TEMPLATE
 from edacore_lab.reports.page import Section
 from tests.benchmarks.harness import DOCS, table, timed
@@ -100,7 +100,7 @@ def trace_cost():
         ("hboa", {"name": "trap", "size": 100}),
         ("auto", {"name": "trap", "size": 1000, "black_box": True}),
     ]
-    inside, keep = [], Engine._trace
+    inside, keep = [], Script._trace
 
     def clocked(*arguments):
         started = time.perf_counter()
@@ -111,7 +111,7 @@ def trace_cost():
         runs = []
         for seed in range(6):
             inside.clear()
-            with patch.object(Engine, "_trace", clocked):
+            with patch.object(Script, "_trace", clocked):
                 options = {"algorithm": algorithm, "seed": seed, "max_evaluations": 300_000}
                 runs.append((eda.run({"problem": problem}, **options).seconds, sum(inside)))
         total, spent = 1000 * np.median(runs[1:], axis=0)

@@ -4,6 +4,9 @@ import numpy as np
 
 import edacore as eda
 
+# The solutions that a resumed run evaluates again, outside its budget.
+AUDITED = 5
+
 
 def _neighbours(x):
     return float(np.abs(x - np.arange(len(x)) % 2).sum() + 0.5 * np.abs(np.diff(x)).sum())

@@ -9,14 +9,13 @@ import subprocess
 import sys
 import time
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import edacore as eda
 from edacore.checkpoint import journal, store
-from tests.core.samples import same
+from tests.core.samples import AUDITED, same
 from tests.core.toy import TOY, ones, solve
 
 
@@ -104,23 +103,6 @@ class Counter:
 """
 
 
-def test_our_own_state_is_not_part_of_an_objective():
-    def objective(x):
-        return eda.maximize(sum, eda.Binary(3), algorithm=TOY, max_evaluations=5).value
-
-    before = eda.code_digest(objective)
-    objective(None)
-    assert eda.code_digest(objective) == before
-
-
-def test_a_closure_may_name_what_is_not_yet_bound():
-    def objective(x):
-        return x.sum() if len(x) else later
-
-    assert eda.code_digest(objective)
-    later = 0
-
-
 def test_counters_logs_and_library_objects_are_no_edit(tmp_path):
     source = """
 import logging, time
@@ -136,16 +118,6 @@ f, tally = F(), {"calls": 0}
     solve(used := _defined(source), checkpoint=tmp_path, max_evaluations=50)
     solve(used, checkpoint=tmp_path, max_evaluations=100)
     assert solve(_defined(source), checkpoint=tmp_path).evaluations == 200
-
-
-def test_a_long_chain_of_objects_is_followed_to_its_end():
-    def digest(last):
-        chain = SimpleNamespace(rest=last)
-        for _ in range(5000):
-            chain = SimpleNamespace(rest=chain)
-        return eda.code_digest(lambda: chain.rest)
-
-    assert digest(1) == digest(1) != digest(2)
 
 
 def test_an_infinite_choice_is_resumed(tmp_path):
@@ -175,12 +147,12 @@ def _defined(source):
         (f"{_CLASS}\nF.k = 2; f = lambda x: F().score(x)", ("* self", "+ self")),
         ("class P: pass\np = P(); p.k = 2\ng = lambda q: q.k\nf = lambda x: g(p)", ("2", "3")),
         ("w = np.ones(30)\nf = lambda x: (v := x @ w) * v", ("ones", "arange")),
-        ("k = 2\nf = lambda x: int(0 <= k <= x.sum())", ("2", "3")),
+        ("k = 2\nf = lambda x: int(0 <= k <= x.sum())", ("2", "30")),
         (f"{_SUBCLASS}\nf = G(2)", ("G(2", "G(3")),
         (f"{_SUBCLASS}\nw = F(); w.k = 2\nf = lambda x: Counter().add(w(x))", ("= 2", "= 3")),
         ("r = range(2)\nf = lambda x: x[r].sum()", ("2", "3")),
         ("def f(x): return 2 * x.sum() / len(terms)\nterms = {f}", ("2", "3")),
-        ("s = {'a', 2}\nf = lambda x: int(x.sum() in s)", ("2", "3")),
+        ("s = {'a', 2}\nf = lambda x: int(x.sum() in s)", ("2", "*range(30)")),
         ("from scipy import sparse\nw = 2 * sparse.eye(30)\nf = lambda x: x @ w @ x", ("2", "3")),
     ],
 )
@@ -211,7 +183,9 @@ def test_the_files_of_format_version_1_open():
 
 
 def test_a_later_format_is_refused(folder):
-    (folder / journal.FILE).write_bytes(journal.sealed({"format": journal.FORMAT, "version": 2}))
+    (folder / journal.FILE).write_bytes(
+        journal.sealed({"format": journal.FORMAT, "version": journal.VERSION + 1})
+    )
     refused(folder, "later release")
 
 
@@ -273,7 +247,7 @@ def kill_and_resume(folder):
         os.kill(child, signal.SIGKILL)
         assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == -signal.SIGKILL
     assert same(run(checkpoint=Path(folder, "run")), expected)
-    assert os.fstat(calls).st_size <= 2 * budget + 50
+    assert os.fstat(calls).st_size <= 2 * budget + 50 * (1 + AUDITED)
 
 
 def test_a_result_round_trips_and_exports(tmp_path):
@@ -308,7 +282,7 @@ def test_evaluations_lost_to_an_outage_are_tried_again(tmp_path, monkeypatch):
         broken = solve(objective, checkpoint=tmp_path, on_error="skip")
     assert broken.failures == 130 and "licence" in broken.table()[-1]["error"]
     assert same(solve(objective, checkpoint=tmp_path, on_error="skip"), solve())
-    assert next(calls) == 330
+    assert next(calls) == 330 + AUDITED
 
 
 @pytest.mark.filterwarnings("ignore:skipping evaluations")

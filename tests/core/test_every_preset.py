@@ -9,7 +9,7 @@ import pytest
 
 import edacore as eda
 from edacore.checkpoint import store
-from tests.core.samples import FAMILIES, PRESETS, same
+from tests.core.samples import AUDITED, FAMILIES, PRESETS, same
 
 EARLY_ENDS = {"converged", "collapsed", "exhausted"}
 
@@ -93,7 +93,7 @@ def test_a_mishap_in_mid_batch_loses_nothing(case, mishap, tmp_path):
         so_far = error.result
     assert (so_far.evaluations, so_far.value) == (37, min(seen[:37]))
     assert same(case(objective, checkpoint=tmp_path), expected)
-    assert len(seen) == expected.evaluations + 1
+    assert 1 < len(seen) - expected.evaluations <= 1 + AUDITED
 
 
 def test_feasible_beats_infeasible(case):
@@ -149,10 +149,25 @@ def test_a_resumed_run_is_the_uninterrupted_one(case, tmp_path, monkeypatch):
         seen.append(None)
         return case.objective(x)
 
-    for budget in (50, 333, 600):
-        resumed = case(counted, checkpoint=tmp_path / "run", max_evaluations=budget)
+    def interrupted(x):
+        if len(seen) in (50, 333):
+            seen.append(None)
+            raise KeyboardInterrupt
+        return counted(x)
+
+    for _ in range(3):
+        resumed = case(interrupted, checkpoint=tmp_path / "run", max_evaluations=600)
     assert same(resumed, case(max_evaluations=600))
-    assert len(seen) == resumed.evaluations
+    assert len(seen) <= resumed.evaluations + 2 * (1 + AUDITED)
+
+
+def test_a_resumed_run_takes_a_larger_budget(case, tmp_path):
+    for budget in (50, 333, 600):
+        resumed = case(checkpoint=tmp_path, max_evaluations=budget)
+    assert resumed.evaluations == len(resumed.table())
+    assert resumed.evaluations == 600 or resumed.stop_reason in EARLY_ENDS
+    # A strategy may plan by the budget. One that does not is the run that had it from the start.
+    assert case.preset == "auto" or same(resumed, case(max_evaluations=600))
 
 
 def test_initial_solutions_are_evaluated_first(case):

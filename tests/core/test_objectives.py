@@ -169,7 +169,7 @@ def test_ctrl_c_just_after_a_batch_keeps_it(monkeypatch):
         monkeypatch.undo()
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("edacore.engine.gate.Door.settle", interrupt)
+    monkeypatch.setattr("edacore.engine.run.Run.settle", interrupt)
     assert solve().evaluations == 20
 
 

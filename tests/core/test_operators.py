@@ -4,7 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import edacore as eda
-from edacore.engine.archive import Archive
+from edacore.config.schema import Stop
+from edacore.engine.run import Books, Run
+from edacore.objectives.returns import Reader
 from edacore.operators.niching import RestrictedTournament
 from edacore.operators.replacement import Elitist, Full
 from edacore.operators.selection import Tournament, Truncation
@@ -99,10 +101,15 @@ numbers = st.floats(-1e200, 1e200, width=64) | st.just(np.nan)
 )
 def test_costs_order_by_failure_then_violation_then_value(scores):
     values, violations = np.array(scores, float).T.copy()
-    archive, genomes = Archive.empty(eda.Real(0, 1)), np.arange(len(values), dtype=float)[:, None]
-    costs, failures, _ = archive.admit(genomes, values, violations, -1.0)
+    genomes, problem = (
+        np.arange(len(values), dtype=float)[:, None],
+        eda.Problem(eda.Real(0, 1), "maximize"),
+    )
+    run = Run(problem, Stop(), Books.empty(problem, np.random.default_rng(0)))
+    costs, _ = run.settle(genomes, Reader().batch((values, violations), len(values)))
+    failures = run.ledger.failures
     keys = [(1, 0, 0) if v != v else (0, g, 0 if g else -v) for v, g in scores]
     ranked = sorted(range(len(keys)), key=keys.__getitem__)
     assert np.argsort(costs, kind="stable").tolist() == ranked
     assert failures == np.isnan(values).sum()
-    assert archive.ranked()[0].ravel().tolist() == ranked[: len(keys) - failures][:100]
+    assert run.best.genomes.ravel().tolist() == ranked[: len(keys) - failures][:100]

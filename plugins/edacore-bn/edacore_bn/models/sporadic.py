@@ -6,7 +6,7 @@ from typing import Annotated, Generic, Literal
 
 from pydantic import Field
 
-from edacore import Context, Model, Need, Population
+from edacore import Context, Demes, Model, Need, Population
 from edacore_bn.models.base import D
 
 
@@ -26,7 +26,7 @@ class Sporadic(Model[D], Generic[D]):
         """Learn new parameters for the structure of `previous`."""
 
     def needed(self) -> tuple[Need, ...]:
-        return self.needs if self.rebuild_every == 1 else (*self.needs, "demes")
+        return self.needs if self.rebuild_every == 1 else (*self.needs, Demes)
 
     def learn(self, selected: Population, previous: D | None, context: Context) -> D:
         period = self.rebuild_every

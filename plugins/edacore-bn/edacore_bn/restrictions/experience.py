@@ -15,6 +15,7 @@ from edacore import (
     Array,
     ConfigPath,
     Context,
+    Demes,
     Distances,
     Graph,
     InputFile,
@@ -58,7 +59,7 @@ class Tally(State):
 class RecordExperience(Restriction):
     """Restricts nothing, but adds the run's models to an experience file when the run ends."""
 
-    needs = ("demes",)
+    needs = (Demes,)
 
     file: ConfigPath = Field(description="A JSON file, which is made if there is none.")
     by: By = Field("distance", description="Only distances carry over to other sizes and graphs.")
@@ -137,7 +138,7 @@ class Experience(Widening):
         return self
 
     def needed(self) -> tuple[Need, ...]:
-        return (PairBias,) * bool(self.weight) + ("demes",) * self._widens
+        return (PairBias,) * bool(self.weight) + (Demes,) * self._widens
 
     def check(self, problem: Problem) -> None:
         records = read_records(self.file)

@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field
 from edacore import (
     Array,
     Context,
+    Demes,
     DistanceMatrix,
     Distances,
     Graph,
@@ -62,7 +63,7 @@ class Distance(_ByDistance, Widening):
     )
 
     def needed(self) -> tuple[Need, ...]:
-        return ("demes",) if self.threshold == "auto" else ()
+        return (Demes,) if self.threshold == "auto" else ()
 
     def allowed(self, problem: Problem) -> Graph | None:
         return None if self.threshold == "auto" else self.distances(problem).within(self.threshold)

@@ -8,12 +8,12 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from edacore import Context, Distribution, Population, Problem, Sampler, State, Steps, is_feasible
+from edacore import Context, Demes, Distribution, Population, Problem, Sampler, State, Steps
 from edacore_bn.alphabets import MOST_TRIED, SPACES, require_alphabet
 from edacore_bn.local_search.model_led.base import replace_worst
 from edacore_bn.local_search.model_led.building_blocks import mutate_blocks
 from edacore_bn.models.families import Families
-from edacore_bn.surrogates.fitness_model import fit_costs, plain_costs
+from edacore_bn.surrogates.fitness_model import fit_costs, for_fitting, plain_costs
 
 _NOISE_DRAWS = 64
 _MOST_SAMPLES = 10**6
@@ -41,7 +41,7 @@ class TimeContinuation(Sampler):
     """
 
     spaces = SPACES
-    needs = ("demes",)
+    needs = (Demes,)
 
     choice: Literal["auto", "mutation"] = Field(
         "auto", description='"mutation" stakes each population on its first model.'
@@ -83,15 +83,15 @@ class TimeContinuation(Sampler):
             return None
         context.phase("local_search")
         account = context.saved.setdefault("time-continuation", Account())
-        best = population.best(1)
+        best, known = population.best(1), for_fitting(population, context)
         if account.variance is None:
             account.variance = yield from _noise(best, context)
-        if self.choice == "auto" and _is_heavy(account.variance, population):
+        if self.choice == "auto" and _is_heavy(account.variance, known):
             return None
         account.credit += self.share * len(population)
         groups = Families.of(distribution, context).maximal()
         trials = sum(int(groups.alphabet[scope].prod()) for scope in groups.scopes)
-        samples = _samples(account.variance, trials, groups, population)
+        samples = _samples(account.variance, trials, groups, known)
         if self.choice == "auto" and trials * samples > account.credit:
             return None
         account.credit -= trials * samples
@@ -103,7 +103,7 @@ def _noise(solution: Population, context: Context) -> Steps[float]:
     if not context.problem.noisy:
         return 0.0
     costs = (yield from context.evaluate(solution.genomes.repeat(_NOISE_DRAWS, axis=0))).costs
-    costs = costs[is_feasible(costs)]
+    costs = costs[context.is_feasible(costs)]
     return float(costs.var(ddof=1)) if len(costs) > 1 else 0.0
 
 

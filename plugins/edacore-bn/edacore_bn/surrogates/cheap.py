@@ -8,6 +8,7 @@ from pydantic import Field
 from edacore import (
     Context,
     Costs,
+    Demes,
     Function,
     Genomes,
     InputError,
@@ -33,7 +34,7 @@ class Cheap(Surrogate):
     The population is then evaluated truly, so the two need not share a scale.
     """
 
-    needs = ("demes",)
+    needs = (Demes,)
 
     function: Function = Field(description='Like the objective. A function, or "file.py:function".')
     vectorized: bool = Field(False, description="The function takes and returns whole batches.")

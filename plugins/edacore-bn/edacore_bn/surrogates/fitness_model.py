@@ -5,9 +5,12 @@ from typing import Annotated, Literal, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from edacore import Array, Costs, Genomes, Population, Structure, is_feasible, require_memory
+from edacore import Array, Context, Costs, Genomes, Population, Structure, require_memory
 from edacore.kernels import jit, parallel_for
 from edacore_bn.models.families import Families
+
+# Beyond this the squares of costs would overflow.
+_LARGEST_COST = 1e150
 
 Fit = Annotated[
     Literal["averages", "least-squares"],
@@ -62,9 +65,15 @@ def fit_costs(families: Families, known: Population, fit: Fit = "averages") -> F
     return FitnessModel(families, structure, mean, counts)
 
 
+def for_fitting(population: Population, context: Context) -> Population:
+    """With infinite costs for infeasible solutions, whose own say nothing of their values."""
+    costs = population.costs
+    return Population(population.genomes, np.where(context.is_feasible(costs), costs, np.inf))
+
+
 def plain_costs(costs: Costs) -> Array:
-    """Infeasible and failed solutions count as the worst of the others."""
-    feasible = is_feasible(costs)
+    """Infinite costs count as the worst of the others."""
+    feasible = np.abs(costs) < _LARGEST_COST
     return np.where(feasible, costs, costs[feasible].max() if feasible.any() else 0.0)
 
 

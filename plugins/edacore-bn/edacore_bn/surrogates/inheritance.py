@@ -11,7 +11,8 @@ from edacore import (
     Array,
     Context,
     Costs,
-    Deme,
+    Demes,
+    DemeState,
     Discrete,
     Genomes,
     Population,
@@ -23,7 +24,7 @@ from edacore import (
 )
 from edacore_bn.alphabets import MOST_TRIED, SPACES, require_alphabet
 from edacore_bn.models.families import Families, dependencies
-from edacore_bn.surrogates.fitness_model import FitnessModel, fit_costs
+from edacore_bn.surrogates.fitness_model import FitnessModel, fit_costs, for_fitting
 from edacore_bn.surrogates.grouping import EXPLAINED, confirm_groups, pairs_within, unexplained
 
 # Of a first population, and then of the part of it that has been evaluated.
@@ -52,15 +53,17 @@ class _Evidence(State):
     def known(self) -> Population:
         return self._latest(self.bred, self.drawn)
 
-    def evaluate(self, genomes: Genomes, costs: Costs, rows: Array, age: int) -> Steps[None]:
+    def evaluate(
+        self, genomes: Genomes, costs: Costs, rows: Array, age: int, context: Context
+    ) -> Steps[None]:
         """Fill in the true costs of these rows of a population of this age."""
         chosen = genomes[rows]
         costs[rows] = yield chosen
-        genomes[rows] = chosen
+        genomes[rows], known = chosen, for_fitting(Population(chosen, costs[rows]), context)
         if age:
-            self.bred = self._latest(Population(chosen, costs[rows]), self.bred)
+            self.bred = self._latest(known, self.bred)
         else:
-            self.drawn = self._latest(Population(chosen, costs[rows]), self.drawn)
+            self.drawn = self._latest(known, self.drawn)
 
     def _latest(self, newer: Population, older: Population) -> Population:
         both = newer.join(older)
@@ -69,7 +72,7 @@ class _Evidence(State):
 
 @dataclass
 class _Latest:
-    deme: Deme | None = None
+    deme: DemeState | None = None
     age: int = 0
     model: FitnessModel | None = None
     evaluated: float = 1.0
@@ -82,7 +85,7 @@ class Inheritance(Surrogate):
     """
 
     spaces = SPACES
-    needs = ("demes",)
+    needs = (Demes,)
 
     evaluated: Annotated[float, Field(gt=0, le=1)] | Literal["auto"] = Field(
         "auto",
@@ -132,7 +135,7 @@ class Inheritance(Surrogate):
             count = math.ceil(latest.evaluated * len(waiting))
             context.count("estimates", len(waiting) - count)
             waiting = waiting[:count]
-        yield from evidence.evaluate(genomes, costs, waiting, deme.age)
+        yield from evidence.evaluate(genomes, costs, waiting, deme.age, context)
         return costs
 
     def _room(self, population: int) -> int:
@@ -163,7 +166,7 @@ def _survey(
     """
     count = math.ceil(_FIRST_INSTALMENT * len(genomes))
     while count < len(waiting):
-        yield from evidence.evaluate(genomes, costs, waiting[:count], age=0)
+        yield from evidence.evaluate(genomes, costs, waiting[:count], 0, context)
         waiting = waiting[count:]
         # Groups that chance suggested among fewer solutions have to prove themselves again.
         proposals, evidence.labels = pairs_within(evidence.labels), np.arange(genomes.shape[1])

@@ -9,6 +9,7 @@ from edacore import (
     Array,
     Context,
     Costs,
+    Demes,
     Genomes,
     LocalSearch,
     Need,
@@ -48,7 +49,7 @@ class ConstantFitting(LocalSearch):
 
     spaces = ("program",)
     needs = (RegressionData,)
-    offers = ("perturbs",)  # rounding the numbers can make a program worse
+    perturbs = True  # rounding the numbers can make a program worse
 
     steps: int = Field(
         3, ge=0, le=50, description="Levenberg-Marquardt steps; 0 leaves linear scaling alone."
@@ -59,7 +60,7 @@ class ConstantFitting(LocalSearch):
     )
 
     def needed(self) -> tuple[Need, ...]:
-        return (*self.needs, "demes") if self.promoted < 1 else self.needs
+        return (*self.needs, Demes) if self.promoted < 1 else self.needs
 
     def check(self, problem: Problem) -> None:
         space = programs(problem.space)

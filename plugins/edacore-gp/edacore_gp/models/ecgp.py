@@ -99,7 +99,9 @@ class Ecgp(ProgramModel[NodeProduct]):
         inner = Problem(Categorical(alphabet))
         strings = np.tile(codes[:, -1].astype(np.uint8), (len(selected), 1))
         strings[nodes.program, rows] = codes[rows, nodes.rule]
-        borrowed = context.within(inner, compose({"model": self.model}, inner, root="model"))
+        borrowed = context.child(
+            inner, compose({"model": self.model}, inner, root="model"), name="node product"
+        )
         learned = self.model.learn(Population(strings, selected.costs), None, borrowed)
         unseen = tabulated(grammar, counts).numbers
         numbers = number_ranges(rows * len(grammar.rules) + nodes.rule, nodes, unseen)

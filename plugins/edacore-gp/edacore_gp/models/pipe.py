@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from pydantic import Field
 
-from edacore import Array, Context, Genomes, Population, Problem, is_feasible
+from edacore import Array, Context, Genomes, Population, Problem
 from edacore.kernels import jit
 from edacore_gp.kernels.growth import grow, normalised, rule_shares, tabulated
 from edacore_gp.kernels.positions import Positions
@@ -112,7 +112,7 @@ class Pipe(ProgramModel[PrototypeTree]):
         tree, rows = tree.grown(nodes)
         if not len(tree.elite) or best.costs[0] <= tree.elite.costs[0]:
             tree.elite = _best(tree.elite.join(best))
-        merit = self._merit(best.costs[0], tree.elite.costs[0], context.problem)
+        merit = self._merit(best.costs[0], tree.elite.costs[0], context)
         self._adapt(tree, nodes, rows, merit)
         self._mutate(tree, rows, context.rng)
         while context.rng.random() < self.elitism:
@@ -121,10 +121,11 @@ class Pipe(ProgramModel[PrototypeTree]):
             self._adapt(tree, nodes, rows, 1.0)
         return tree.pruned(self.prune_threshold)
 
-    def _merit(self, best: float, elite: float, problem: Problem) -> float:
+    def _merit(self, best: float, elite: float, context: Context) -> float:
         """The paper's ratio of fitnesses, which it takes to be at least 0 and best at 0."""
-        if not is_feasible(np.array([best, elite])).all():
+        if not context.is_feasible(np.array([best, elite])).all():
             return float(best == elite < math.inf)
+        problem = context.problem
         zero = min(elite, 0 if problem.optimum is None else problem.sign * problem.optimum)
         # Halved, so that no difference overflows.
         return (self.epsilon / 2 + (elite / 2 - zero / 2)) / (

@@ -84,7 +84,7 @@ class Probing(Strategy):
 
         def narrowed() -> Context:
             options: dict[str, Any] = dict(space) | {"avoided": state.avoided}
-            return context.within(replace(context.problem, space=Programs(**options)))
+            return context.child(replace(context.problem, space=Programs(**options)), name="probe")
 
         yield from state.probe.step(context.derived(f"without {state.avoided}", narrowed))
         state.credit -= state.probe.size

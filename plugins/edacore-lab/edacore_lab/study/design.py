@@ -194,7 +194,7 @@ def _inputs(config: eda.Config, label: str) -> str:
     if "objective" not in options:
         return digest(contents)
     # The label tells apart functions that differ only in data that the hash does not reach.
-    return digest([label, eda.problem_digest(config.problem.build())])
+    return digest([label, eda.shareable(options)])
 
 
 def _check_size(jobs: int) -> None:

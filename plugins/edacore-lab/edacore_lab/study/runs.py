@@ -62,7 +62,7 @@ def _identity(value: Any) -> Any:
     if hasattr(value, "edges"):
         return list(value.edges())
     if callable(value):
-        return eda.code_digest(value)
+        return eda.shareable(value)
     return str(value) if isinstance(value, Path | range) else type(value).__qualname__
 
 

@@ -48,11 +48,8 @@ class Borrowing(Model[D]):
         return own + self.model.memory(self.inner_problem(problem), population)
 
     def inner_context(self, context: Context) -> Context:
-        inner = context.derived(
-            "borrowed", lambda: context.within(self.inner_problem(context.problem))
-        )
-        inner.deme = None  # its population is of the outer space
-        return inner
+        inner = context.derived("borrowed", lambda: self.inner_problem(context.problem))
+        return context.child(inner, name="borrowed")
 
     def learn_inner(
         self, rows: Genomes, selected: Population, previous: Distribution | None, context: Context

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from edacore import Array, Context, Costs, Steps, is_feasible
+from edacore import Array, Context, Costs, Steps
 from edacore.kernels import jit
 from edacore_realvalued.kernels.linear import ZERO, add_row, dot
 from edacore_realvalued.layout import Layout, layout_of
@@ -39,7 +39,7 @@ class Descent(Turn):
     def step(self, rival: float, context: Context) -> Steps[None]:
         context.phase("local_search")
         layout, origin, cost = layout_of(context), self.genome, self.cost
-        if not is_feasible(np.array(cost)):
+        if not context.is_feasible(np.array(cost)):
             self.finished = True
             return
         point = origin[layout.reals]
@@ -118,7 +118,7 @@ class Descent(Turn):
             genomes = origin[None].repeat(len(columns), axis=0)
             genomes[np.arange(len(columns)), columns] = values[part]
             costs[part] = yield from self.evaluate(genomes, context)
-        return np.where(is_feasible(costs), costs, np.nan)
+        return np.where(context.is_feasible(costs), costs, np.nan)
 
     def _remember(self, point: Array, gradient: Array) -> None:
         if self.last is not None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from edacore import Array, Context, Costs, Steps, is_feasible
+from edacore import Array, Context, Costs, Steps
 from edacore.kernels import inline, jit
 from edacore_realvalued.layout import layout_of
 from edacore_realvalued.local_search.turn import Turn
@@ -45,7 +45,9 @@ class Sweep(Turn):
             values, costs = np.concatenate([values, fresh]), np.concatenate([costs, found])
             order = values.argsort()
             values, costs = values[order], costs[order]
-            fresh = propose(values, costs, 1.0 if whole else 0.0)[:batch]
+            fresh = propose(
+                values, np.where(context.is_feasible(costs), costs, np.inf), 1.0 if whole else 0.0
+            )[:batch]
 
     def _try(self, column: int, values: Array, context: Context) -> Steps[Costs]:
         genomes = self.genome[None].repeat(len(values), axis=0)
@@ -55,7 +57,7 @@ class Sweep(Turn):
 
 def propose(values: Array, costs: Costs, grain: float) -> Array:
     """Where to look next on a line, given ascending `values`. No gap up to `grain` is split."""
-    feasible = is_feasible(costs)
+    feasible = np.isfinite(costs)
     if not feasible.any():
         return values[:0]
     heights = np.minimum(costs, costs[feasible].max()) - costs[feasible].min()

@@ -59,7 +59,7 @@ class ObjectiveClusters(Model):
     ) -> ClusterModels:
         assert selected.vectors is not None
         count = max(1, min(self.clusters, len(selected) // self.least_size))
-        labels = k_means(pareto.scaled(selected.vectors), count)
+        labels = k_means(pareto.scaled(selected.vectors, selected.feasible), count)
         parts = [selected.take(np.flatnonzero(labels == label)) for label in np.unique(labels)]
         return ClusterModels([self._learn_part(part, context) for part in parts])
 

@@ -17,7 +17,6 @@ from edacore import (
     Steps,
     Structure,
     capability,
-    is_feasible,
 )
 from edacore_bn.alphabets import SPACES
 from edacore_bn.local_search.black_box.first_improvement import other_values
@@ -156,7 +155,7 @@ def _probe(variables: Array, repeats: int, links: Array, context: Context) -> St
     def costs_of(trials: Genomes) -> Steps[Costs]:
         """NaN where a comparison would say nothing."""
         costs = (yield from context.evaluate(trials)).costs
-        return np.where(is_feasible(costs), costs, np.nan)
+        return np.where(context.is_feasible(costs), costs, np.nan)
 
     path = shifts[:, None], starts[:, None]
     ends = [starts, settings(ranks[1], 0, *path), settings(ranks, size, *path)]

@@ -2,17 +2,17 @@
 
 from abc import abstractmethod
 
-from edacore import Context, Costs, Genomes, LocalSearch, Population, Problem, Steps
+from edacore import Context, Costs, Demes, Genomes, LocalSearch, Population, Problem, Steps
 from edacore_bn.alphabets import MOST_TRIED, SPACES, require_alphabet
 from edacore_bn.models.families import Families
-from edacore_bn.surrogates.fitness_model import Fit, FitnessModel, fit_costs
+from edacore_bn.surrogates.fitness_model import Fit, FitnessModel, fit_costs, for_fitting
 
 
 class ModelLedSearch(LocalSearch):
     """Leaves a first population alone, as there is no model yet."""
 
     spaces = SPACES
-    needs = ("demes",)
+    needs = (Demes,)
 
     @abstractmethod
     def search(self, offspring: Population, families: Families, context: Context) -> Steps[None]:
@@ -37,7 +37,7 @@ def fitness_model(
     families: Families, offspring: Population, fit: Fit, context: Context
 ) -> FitnessModel:
     assert context.deme is not None
-    return fit_costs(families, context.deme.population.join(offspring), fit)
+    return fit_costs(families, for_fitting(context.deme.population.join(offspring), context), fit)
 
 
 def replace_worst(offspring: Population, newcomer: Population) -> None:

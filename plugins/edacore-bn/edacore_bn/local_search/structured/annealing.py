@@ -56,7 +56,7 @@ class Annealing(QuadraticSearch, Walk[Plan]):
     other terms, it goes on cooling at the scale of those, and ends with flips of pairs.
     """
 
-    offers = ("perturbs",)
+    perturbs = True
     together = LANES
     most_reads = 2**27
 

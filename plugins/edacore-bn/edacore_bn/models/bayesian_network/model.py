@@ -3,7 +3,7 @@
 import numpy as np
 from pydantic import Field
 
-from edacore import Context, PairBias, Population
+from edacore import Context, CountScores, PairBias, Population
 from edacore_bn.alphabets import alphabet_of
 from edacore_bn.models.base import LinkageModel
 from edacore_bn.models.bayesian_network.search import improve_network
@@ -17,7 +17,7 @@ class BayesianNetwork(LinkageModel[Factorization], Sporadic[Factorization], Pair
     """A Bayesian network that gains the best edge at a time, while the metric improves."""
 
     uses = {"metric": "bic", "restriction": "none"}
-    needs = ("count-scores",)
+    needs = (CountScores,)
 
     max_parents: int = Field(
         _MOST_PARENTS, ge=0, le=_MOST_PARENTS, description="The most parents of a variable."

@@ -13,6 +13,7 @@ from pydantic import Field, model_validator
 from edacore import (
     Array,
     Context,
+    CountScores,
     Discrete,
     PairBias,
     Population,
@@ -43,7 +44,7 @@ class DecisionTreeNetwork(Sporadic[TreeNetwork], PairBias):
 
     spaces = SPACES
     uses = {"metric": "bde", "restriction": "none"}
-    needs = ("count-scores",)
+    needs = (CountScores,)
 
     max_depth: int = Field(24, ge=0, le=MOST_DEPTH, description="The most tests above a leaf.")
     warm_start: bool = Field(

@@ -133,7 +133,7 @@ class Moses(Strategy):
         if (key := deme.template.alphabet.tobytes()) not in last:
             problem = Problem(Categorical(deme.template.alphabet))
             last.clear()
-            last[key] = context.within(problem, compose(self.optimizer, problem))
+            last[key] = context.child(problem, self.optimizer, name="knobs")
         return last[key]
 
     def _breed(self, deme: KnobDeme, context: Context) -> Steps[None]:

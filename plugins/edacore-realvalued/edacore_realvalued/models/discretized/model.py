@@ -135,7 +135,7 @@ class Discretized(Model[Binned]):
         latest: dict[bytes, Context] = context.derived("coded context", dict)
         if (key := sizes.tobytes()) not in latest:
             latest.clear()
-            latest[key] = context.within(self._coded(context.problem, sizes))
+            latest[key] = context.child(self._coded(context.problem, sizes), name="bins")
         latest[key].deme = context.deme
         return latest[key]
 

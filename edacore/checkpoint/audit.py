@@ -1,0 +1,69 @@
+"""Tells whether an objective still gives the values that were stored for it."""
+
+from collections.abc import Callable, Sequence
+from time import perf_counter
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from edacore.arrays import Array
+
+T = TypeVar("T")
+
+_ROUNDING = 1e-9
+# Draws of a solution that disagrees: the least, enough to know their spread, and enough to
+# believe that they have none.
+_LEAST_DRAWS, _SPREAD_DRAWS, _MOST_DRAWS = 3, 8, 32
+# Further draws than the least are made only within this time.
+_PATIENCE_SECONDS = 30.0
+# A stored value this many deviations from the fresh draws is an outlier; with few witnesses, more.
+_OUTLYING, _OUTLYING_ALONE, _FEW_WITNESSES = 4.0, 10.0, 3
+
+
+def still_agrees(
+    solutions: Sequence[T], stored: ArrayLike, evaluate: Callable[[list[T]], ArrayLike]
+) -> bool:
+    """Whether fresh evaluations bear out the stored values.
+
+    If the values repeat, each solution is evaluated once. Otherwise they are drawn again: one that
+    has no noise must match, and under noise most must lie within the spread of their draws.
+
+    Args:
+        solutions: a few distinct ones. Put the best first: under noise its draw was lucky, so it
+            is judged only if it is alone.
+        stored: a number, or a row of them, for each. NaN is unknown.
+        evaluate: gives the same for a list of solutions, with NaN where it fails.
+    """
+    known = np.asarray(stored, float).reshape(len(solutions), -1)
+    started, draws = perf_counter(), np.empty((0, *known.shape))
+    while len(draws) < _MOST_DRAWS:
+        fresh = np.asarray(evaluate(list(solutions)), float).reshape(1, *known.shape)
+        draws = np.concatenate([draws, fresh])
+        matched = _close(draws, known).any(axis=0) | np.isnan(known)
+        if matched.all():
+            return True
+        noisy: Any = (~_close(draws, np.fmax.reduce(draws)) & ~np.isnan(draws)).any(axis=(0, 1))
+        enough = _SPREAD_DRAWS if noisy[~matched.all(axis=0)].all() else _MOST_DRAWS
+        late = perf_counter() - started > _PATIENCE_SECONDS
+        if len(draws) >= (_LEAST_DRAWS if late else enough):
+            break
+    drawn = ~np.isnan(draws).all(axis=0)
+    if not drawn.any() or (drawn & ~matched)[:, ~noisy].any():
+        return False
+    return not _most_are_outliers(known[:, noisy], draws[:, :, noisy])
+
+
+def _close(first: Array, second: Array) -> Array:
+    return np.isclose(first, second, rtol=_ROUNDING, atol=0)
+
+
+def _most_are_outliers(known: Array, draws: Array) -> bool:
+    if len(known) > 1:
+        known, draws = known[1:], draws[:, 1:]
+    masked = np.ma.masked_invalid(draws)
+    variances = masked.var(axis=0, ddof=1)
+    deviations = np.ma.sqrt(np.ma.maximum(variances, variances.mean(axis=0)))
+    limit = _OUTLYING if len(known) >= _FEW_WITNESSES else _OUTLYING_ALONE
+    outlying = np.ma.filled(abs(known - masked.mean(axis=0)) > limit * deviations, False)
+    return bool((2 * outlying.sum(axis=0) > len(known)).any())
