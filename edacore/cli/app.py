@@ -61,7 +61,7 @@ def solve(
     file: Annotated[Path, Argument(help="An instance file.")],
     problem: Annotated[str | None, Option(help="Its kind, if the file does not tell.")] = None,
     instance: Annotated[int | None, Option(help="Which one, from 0, if it has several.")] = None,
-    column: Annotated[str | None, Option(help="The target column of a table.")] = None,
+    column: Annotated[str | None, Option(help="A table's column to find a formula for.")] = None,
     algorithm: Annotated[str, Option(help="A preset.")] = "auto",
     max_seconds: MaxSeconds = None,
     max_evaluations: MaxEvaluations = None,
@@ -76,7 +76,8 @@ def solve(
     """Solve the instance in a file."""
     from edacore.cli.running import Outputs, problem_kind, run_and_print
 
-    table = {"problem": {"name": problem or problem_kind(file), "file": file}}
+    kind = problem or ("regression" if column else problem_kind(file))
+    table = {"problem": {"name": kind, "file": file}}
     overrides = {
         "problem.instance": instance,
         "problem.column": column,

@@ -46,5 +46,6 @@ def install_hint(kind: str, name: str, installed: set[str], space: str = "") -> 
             return (
                 f'the {kind.replace("_", " ")} "{name}" needs the plugin {plugin}; '
                 f"in edacore's source folder, run: pip install ./plugins/{plugin}"
+                + ("" if "edacore-shared" in (plugin, *installed) else " ./plugins/edacore-shared")
             )
     return None

@@ -11,8 +11,9 @@ import numpy as np
 
 import edacore as eda
 from edacore_problems.kernels.cities import Cities
-from edacore_problems.problems.permutations.qap import Qap
 from edacore_problems.problems.permutations.tsp import Tsp
+from edacore_problems.readers.qaplib import read_matrices
+from edacore_shared.facts import TravelCosts
 from edacore_shared.kernels.travel import TravelRule
 from tests.benchmarks.harness import table, timed
 from tests.instances import listed
@@ -89,7 +90,7 @@ def lkh(name):
     import elkai
 
     problem = tour_problem(name)
-    table, rule = problem.data["travel-costs"], TravelRule(int(problem.data["travel-rule"]))
+    table, rule = problem.fact(TravelCosts).table, TravelRule(problem.fact(TravelCosts).rule)
     if rule == TravelRule.EUC:
         solver = elkai.Coordinates2D(dict(enumerate(table[:, :2].tolist())))
     else:
@@ -117,7 +118,7 @@ def scipy_restarts(name):
     from scipy.optimize import quadratic_assignment
 
     _, path, best = FILES[name]
-    matrices, started, least = Qap(file=path).build().data.values(), time.perf_counter(), np.inf
+    matrices, started, least = read_matrices(path), time.perf_counter(), np.inf
     options = {"P0": "randomized", "rng": np.random.default_rng(0)}
     while least > best and time.perf_counter() - started < SECONDS:
         least = min(least, quadratic_assignment(*matrices, options=options).fun)

@@ -13,10 +13,10 @@ from edacore_gp import Programs
 from edacore_gp.kernels.least_squares import Sample
 from edacore_gp.kernels.trees import sizes_of
 from edacore_gp.local_search.fitter import Fitter
+from edacore_gp.problems.columns import identifiers
 from edacore_gp.problems.facts import RegressionData
 from edacore_gp.problems.regression import Regression
 from edacore_gp.problems.scoring import size_records
-from edacore_gp.problems.table import identifiers
 from tests.core.samples import same
 from tests.gp.tasks import build, nguyen, recovered, regression, solve
 from tests.instances import INSTANCES, needs_instances
@@ -185,7 +185,7 @@ def test_the_command_line_takes_a_column_and_executes_no_name(tmp_path):
     file, attack = tmp_path / "data.csv", f"open('{tmp_path / 'made'}'; 'w')".replace(";", ",")
     rows = "".join(f"{3 * i * (i % 5)},{i},{i % 5}\n" for i in range(1, 40))
     file.write_text(f'target,"{attack}",sin\n{rows}')
-    arguments = ["solve", str(file), "--problem", "regression", "--column", "target", "--seed", "0"]
+    arguments = ["solve", str(file), "--column", "target", "--seed", "0"]
     details = json.loads(CliRunner().invoke(app, [*arguments, "--json"]).stdout)["details"]
     assert sorted(details["renamed"].values()) == [attack, "sin"]
     assert eval(details["formula"], dict.fromkeys(details["renamed"], 2)) == 12
@@ -211,6 +211,9 @@ def test_names_become_distinct_identifiers():
         ("a;b;c\n1;2,5;3\n4;-0,5;6\n", {}),
         ('a,b,c\n1,"2,500",3\n4,"-0,500",6\n', {"decimal": ","}),
         ("Report\n" + CLEAN, {}),
+        (CLEAN + "7,NA,9\n8,1,\n", {}),
+        ("Unnamed: 0,a,b,c\n7,1,2.5,3\n2,4,-0.5,6\n", {}),
+        ("index,a,kind,b,c\n0,1,big,2.5,3\n1,4,small,-0.5,6\n", {}),
         ("c,a,note,b\n3,1,fine,2.5\n6,4,,-0.5\n", {"column": "c", "ignore": ["note"]}),
     ],
 )
@@ -227,8 +230,11 @@ def test_a_table_as_it_is_really_saved(tmp_path, text, options):
         ("a,a\n1,2\n", {}, 'named "a"'),
         ("a,,b\n1,2,3\n", {}, "line 2: column 2 has values but no name"),
         ("a b\n1 2\n", {}, "line 1.*problem.delimiter"),
-        (CLEAN + "7,,9\n", {}, 'line 4, column "b": the value is missing'),
-        (CLEAN + "7,nan,9\n", {}, 'line 4, column "b": "nan".*problem.ignore'),
+        ("a,b,c\n1,2,x\n", {}, 'the target "c" is text.*--column'),
+        ("0,1,2\n5,3,8\n", {}, "line 1: this could be a header or data"),
+        ("0,7,2\n1,3,8\n", {}, "the first column could be an index"),
+        ('a,b\n1,"1,200.5"\n', {}, "thousands separators"),
+        (CLEAN + "7,oops,9\n", {}, 'line 4, column "b": "oops".*problem.ignore'),
         (CLEAN + "7,1,5,9\n", {}, "line 4: expected 3 cells"),
         (CLEAN + "7,1e200,9\n", {}, 'column "b" holds'),
         ("a;b\n1.500;2\n", {"decimal": ","}, "thousands separators"),
@@ -255,11 +261,45 @@ def test_a_faulty_table_is_refused_with_its_place(tmp_path, text, options, messa
         ("a,b\n0,1\n1,0\n", False),
         ("0,1,2\n1,0,3\n2,3,0\n", False),
         ("a,b\n", False),
+        ("a,kind,b\n1,big,2\n", True),
+        ("name,x,y,demand\nRome,1,2,3\n", False),
+        ("1,2,3,5\n" * 6, True),
     ],
 )
 def test_only_a_table_of_measurements_is_taken_for_a_regression(tmp_path, text, claimed):
     (tmp_path / "table.csv").write_text(text)
     assert Regression.recognises(tmp_path / "table.csv") == claimed
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("1,2.5,3\n4,-0.5,6\n", ("x0", "x1")),
+        ("M,1,2.5,3\nM,4,-0.5,6\n", ("x1", "x2")),
+        (",0,1,2\n0,1,2.5,3\n1,4,-0.5,6\n", ("x_0", "x_1")),
+    ],
+)
+def test_a_table_without_names(tmp_path, text, names):
+    assert read(tmp_path, text) == (names, [[1, 2.5, 3], [4, -0.5, 6]])
+
+
+@pytest.mark.parametrize(("source", "place"), [("file", "line 3"), ("data", "index 1")])
+def test_the_result_says_what_was_left_out(tmp_path, source, place):
+    file = tmp_path / "table.csv"
+    file.write_text("x,kind,rare,y\n1,a,,2\n,b,,5\n3,c,1,6\n4,d,,8\n")
+    given = file if source == "file" else pytest.importorskip("pandas").read_csv(file)
+    details = solve({"name": "regression", source: given}, max_generations=1).details
+    columns, rows = details["left_out"].splitlines()
+    assert columns == "columns: kind (text), rare (mostly empty)"
+    assert rows == f"rows: 1 of 4 with a missing value, at {place}"
+
+
+def test_series_are_matched_by_their_labels():
+    x = pytest.importorskip("pandas").Series([1.0, 2, 4], [*"abc"])
+    fact = build(regression({"x": x, "y": 3 * x[::-1]})).fact(RegressionData)
+    assert (fact.targets == 3 * fact.columns[0, :3]).all()
+    with pytest.raises(eda.InputError, match='column "y": its rows are not labelled as'):
+        build(regression({"x": x, "y": x.rename({"a": "d"})}))
 
 
 @needs_instances

@@ -15,7 +15,9 @@ def test_zdt_agrees_with_pymoo(number):
 
 def test_knapsack_repair_drops_the_poorest_items_until_all_fit():
     problem, rng = build("multiobjective-knapsack", size=30, knapsacks=3), np.random.default_rng(0)
-    profits, weights = problem.data.values()
+    profits, weights = np.random.default_rng(0).integers(
+        10, 101, (2, problem.objectives, problem.space.width)
+    )
     expected = problem.space.random(40, rng)
     problem.repair(genomes := expected.copy(), rng)
     for x in expected:

@@ -9,6 +9,8 @@ import edacore as eda
 GRAPH = "c a square with one diagonal, and a tail\np edge 5 6\n" + "".join(
     f"e {u} {v}\n" for u, v in [(1, 2), (2, 3), (3, 4), (4, 1), (1, 3), (4, 5)]
 )
+PISINGER = "kp_1\nn 4\nc 10\nz 90\ntime 0.00\n1,10,5,0\n2,40,4,1\n3,30,6,0\n4,50,3,1\n-----\n\n"
+MKNAP2 = "2 4\n10 40 30 50\n10 6\n5 4 6 3\n1 5 1 5\n80\n"
 # The name: the kind, the text and the optimum.
 FILES = {
     "a.cnf": ("maxsat", "c p edge 1 1\np cnf 3 5\n1 -2 0\n2 0 -1\n0\n3 3 -2 0\n1 -1 0\n%\n0\n", 1),
@@ -26,6 +28,14 @@ FILES = {
     "mknap.txt": ("knapsack", "1\n4 2 0\n10 40 30 50\n5 4 6 3\n1 5 1 5\n10 6\n", 80),
     "one-line": ("knapsack", "4 2 0 10 40 30 50 5 4 6 3 1 5 1 5 10 6\n", 80),
     "counted-line": ("knapsack", "2 4 2 0 10 40 30 50 5 4 6 3 1 5 1 5 10 6 1 1 0 3 2 2\n", 80),
+    "jooken.in": ("knapsack", "4\n0 10 5\n1 40 4\n2 30 6\n3 50 3\n10\n", 90),
+    "pisinger.csv": ("knapsack", PISINGER * 2, 90),
+    "mknap2.dat": ("knapsack", MKNAP2, 80),
+    "mknap2.txt": (
+        "knapsack",
+        f"Each problem is\nlisted thus\n\nproblem A.DAT\n+++++\n{MKNAP2}",
+        80,
+    ),
     "one-column": ("knapsack", "2\n1\n0\n3\n4\n1\n2\n2\n", 4),
 }
 

@@ -9,6 +9,7 @@ from edacore_problems.problems.permutations.flowshop import FlowShop
 from edacore_problems.problems.permutations.matching import GraphMatching
 from edacore_problems.problems.permutations.qap import Qap
 from edacore_problems.problems.permutations.tsp import Tsp
+from edacore_shared.facts import ProcessingTimes
 from tests.instances import INSTANCES, listed, needs_instances
 
 TAILLARD = """number of jobs, number of machines, initial seed, upper bound and lower bound :
@@ -93,7 +94,7 @@ def test_without_noise_a_generated_matching_is_exact():
     "text", [TAILLARD, "3 2\n1 2 3\n4 5 6", "3 2\n0 1 1 4\n0 2 1 5\n0 3 1 6\n"]
 )
 def test_layouts_of_a_flow_shop(save, text):
-    times = FlowShop(file=save(text)).build().data["processing-times"]
+    times = FlowShop(file=save(text)).build().fact(ProcessingTimes).times
     assert times.tolist() == [[1, 4], [2, 5], [3, 6]]
 
 
@@ -139,3 +140,50 @@ def test_faults_are_named(save, spec, text, message):
 def test_faulty_options(problem, message):
     with pytest.raises(eda.EdaError, match=message):
         eda.run({"problem": problem})
+
+
+def test_flow_shops_under_the_or_librarys_captions(save):
+    one = "++++\n instance a{0}\n++++\n3 by 2, again\n3 2\n0 {0} 1 4\n0 2 1 5\n0 3 1 6\n"
+    file = save("This file has\n2 instances.\n" + one.format(1) + one.format(9) + "++++\nEND\n")
+    assert FlowShop.recognises(file)
+    times = FlowShop(file=file, instance=1).build().fact(ProcessingTimes).times
+    assert times.tolist() == [[9, 4], [2, 5], [3, 6]]
+
+
+def test_a_known_cost_may_stand_beside_the_size(save):
+    assert Qap.recognises(save("2 120\n0 1\n2 0\n0 10\n100 0\n"))
+
+
+@pytest.mark.parametrize("form", ["frame", "dicts", "read_csv"])
+def test_matrices_are_read_by_their_labels(form):
+    pandas = pytest.importorskip("pandas")
+    flows, distances = np.random.default_rng(0).integers(1, 99, (2, 4, 4)) * (1 - np.eye(4))
+
+    def labelled(matrix, names):
+        frame = pandas.DataFrame(matrix, [*names], [*names]).iloc[:, [2, 0, 3, 1]]
+        return {"frame": frame, "dicts": frame.to_dict(), "read_csv": frame.reset_index()}[form]
+
+    qap = Qap(flows=labelled(flows, "abcd"), distances=labelled(distances, "wxyz")).build()
+    order = [1, 3, 0, 2]
+    assert value(qap, order) == (flows * distances[np.ix_(order, order)]).sum()
+    assert qap.details(order) == {"sites": {"a": "x", "b": "z", "c": "w", "d": "y"}}
+    tsp = Tsp(matrix=labelled(distances, "wxyz")).build()
+    assert value(tsp, order) == distances[order, np.roll(order, -1)].sum()
+    assert tsp.details(order) == {"route": [*"wyxz"]}
+    with pytest.raises(eda.InputError, match="the same labels"):
+        Tsp(matrix=pandas.DataFrame(distances, [*"abcd"], [*"abce"])).build()
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        {"a": [1, 4], "b": [2, 5], "c": [3, 6]},
+        {"a": {"cut": 1, "sew": 4}, "b": {"sew": 5, "cut": 2}, "c": {"cut": 3, "sew": 6}},
+        {"job": [*"abc"], "cut": [1, 2, 3], "sew": [4, 5, 6]},
+        {"name": [*"abc"], "M1": [1, 2, 3], "Machine 2": [4, 5, 6]},
+    ],
+)
+def test_labels_tell_jobs_from_machines(times):
+    problem = FlowShop(times=times).build()
+    assert problem.fact(ProcessingTimes).times.tolist() == [[1, 4], [2, 5], [3, 6]]
+    assert problem.details([2, 0, 1]) == {"order": [*"cab"]}

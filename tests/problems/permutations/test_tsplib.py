@@ -11,6 +11,7 @@ import pytest
 import edacore as eda
 from edacore_problems import read_tour
 from edacore_problems.problems.permutations.tsp import Tsp
+from edacore_shared.facts import TravelCosts
 from tests.instances import listed
 
 SQUARE = """NAME: square
@@ -101,7 +102,7 @@ def test_every_triangle(read, half, diagonal, by):
         f"DIMENSION: 5\nEDGE_WEIGHT_TYPE: EXPLICIT\nEDGE_WEIGHT_FORMAT: {half}{diagonal}_{by}\n"
         f"EDGE_WEIGHT_SECTION\n{' '.join(str(matrix[cell]) for cell in kept)}\n"
     )
-    assert (problem.data["travel-costs"] == matrix).all()
+    assert (problem.fact(TravelCosts).table == matrix).all()
 
 
 def test_a_full_matrix_goes_from_row_to_column(read):
@@ -176,4 +177,4 @@ def test_solve_writes_a_tour_that_reads_back(read, tmp_path):
 
 def test_a_large_instance_has_no_square_table():
     problem = Tsp(coordinates=np.random.default_rng(0).random((10_000, 2))).build()
-    assert max(array.size for array in problem.data.values()) == 30_000
+    assert problem.fact(TravelCosts).table.size == 30_000

@@ -42,7 +42,7 @@ class PartitionMixing(Mixing):
         sets = sets_of(distribution)
         order = sets.schedule(1, context.rng, smallest_first=True)[0]
         sets = Sets(sets.members, sets.starts[order], sets.stops[order])
-        step = max(2, _READS_AT_ONCE // len(structure.variables))
+        step = max(2, _READS_AT_ONCE // max(1, len(structure.variables)))
         for first in range(0, len(receivers), step):
             rows = slice(first, first + step)
             genomes, costs = receivers.genomes[rows], receivers.costs[rows]

@@ -7,21 +7,15 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from edacore import Array, InputError, InputFile, Population, Problem, ProblemSpec
+from edacore_gp.problems.columns import identifiers
 from edacore_gp.problems.facts import RegressionData
 from edacore_gp.problems.scoring import Scorer, size_records
-from edacore_gp.problems.table import (
-    Layout,
-    Table,
-    holds_measurements,
-    identifiers,
-    read_table,
-    used_columns,
-)
+from edacore_gp.problems.table import Table, frame_table, holds_measurements, read_table
 from edacore_gp.spaces.bnf import mentions
 from edacore_gp.spaces.program import Program
 from edacore_gp.spaces.programs import Functions, MaxDepth, MaxSize, Programs
 from edacore_gp.spaces.symbols import CONSTANT_NAME
-from edacore_shared.tables.sheet import Sheet
+from edacore_shared.tables.sheet import Sheet, is_sheet
 
 FUNCTIONS = ("+", "-", "*", "/", "sqrt", "exp", "log", "sin", "cos")
 _CONSTANTS = (-2.0, 2.0)
@@ -33,7 +27,7 @@ _LEAST_GAIN = 0.02
 class Regression(ProblemSpec):
     """Minimise the root mean squared error of a formula for one column of a table."""
 
-    file: InputFile | None = Field(None, description="A CSV file with a line of column names.")
+    file: InputFile | None = Field(None, description="A table: CSV, TSV or .xlsx.")
     data: Any = Field(None, description="In place of file: columns by name, or a data frame.")
     column: str | None = Field(None, description="The target. The last column by default.")
     ignore: tuple[str, ...] = Field((), description="Columns that are no inputs.")
@@ -41,7 +35,10 @@ class Regression(ProblemSpec):
         None, min_length=1, max_length=1, description="By default a comma, semicolon, tab or bar."
     )
     decimal: Literal[".", ","] | None = Field(None, description="By default as its numbers show.")
-    header: bool = Field(True, description="Without one, the columns are x0, x1 and so on.")
+    worksheet: str | None = Field(None, description="Which one, if a workbook has several.")
+    header: bool | None = Field(
+        None, description="By default as the first row shows. Without one, columns are x0, x1, ..."
+    )
     held_out: float = Field(
         0.25, ge=0, lt=1, description="The part of the rows that is not fitted."
     )
@@ -55,18 +52,20 @@ class Regression(ProblemSpec):
 
     @classmethod
     def recognises(cls, file: Path) -> bool:
-        return file.suffix.lower() in Sheet.suffixes and holds_measurements(file)
+        return is_sheet(file) and holds_measurements(file)
 
     @model_validator(mode="after")
     def _check_source(self) -> Self:
         if (self.file is None) == (self.data is None):
             raise ValueError("give either file or data")
-        if self.file is None and (self.delimiter or self.decimal or not self.header):
-            raise ValueError("delimiter, decimal and header are only for a file")
+        if self.file is None and (
+            self.delimiter or self.decimal or self.worksheet or self.header is False
+        ):
+            raise ValueError("delimiter, decimal, worksheet and header are only for a file")
         return self
 
     def build(self) -> Problem:
-        names, numbers = self._table()
+        names, numbers, left_out = self._table()
         _check_numbers(self.file or "data", names, numbers)
         numbers = np.random.default_rng(self.seed).permutation(numbers)
         trained = len(numbers) - int(self.held_out * len(numbers))
@@ -77,6 +76,7 @@ class Regression(ProblemSpec):
 
         def details(best: Program, records: Population | None) -> dict[str, Any]:
             columns = {"column": names[-1], **({"renamed": renamed} if renamed else {})}
+            columns |= {"left_out": left_out} if left_out else {}
             return columns | scorer.details(best, records)
 
         return Problem(
@@ -107,36 +107,21 @@ class Regression(ProblemSpec):
         )
 
     def _table(self) -> Table:
-        if self.file is not None:
-            layout = Layout(self.column, self.ignore, self.delimiter, self.decimal, self.header)
-            return read_table(self.file, layout)
-        if not hasattr(self.data, "items"):
-            raise InputError("data must map the names of columns to their numbers")
-        columns = {str(name): column for name, column in self.data.items()}
-        names = list(columns)
-        names = [names[index] for index in used_columns("data", names, self.column, self.ignore)]
-        arrays = [_numbers(name, columns[name]) for name in names]
-        if len(lengths := {len(each) for each in arrays}) > 1:
-            raise InputError(f"the columns of data differ in length: {sorted(lengths)}")
-        return Table(names, np.column_stack(arrays))
+        if self.file is None:
+            return frame_table(self.data, self.column, self.ignore)
+        sheet = Sheet(self.file, self.delimiter, self.decimal, self.worksheet)
+        return read_table(sheet, self.column, self.ignore, self.header)
 
 
 def _check_numbers(source: object, names: list[str], numbers: Array) -> None:
     if not len(numbers):
-        raise InputError(f"{source} has no rows of numbers")
+        raise InputError(f"{source} has no rows of numbers without a missing value")
     sizes = np.abs(numbers)
     for row, column in np.argwhere(~(sizes <= _LARGEST_NUMBER))[:1]:
         raise InputError(
-            f'column "{names[column]}" holds {numbers[row, column]} at index {row}; '
+            f'column "{names[column]}" holds {numbers[row, column]}; '
             f"numbers must be finite and within {_LARGEST_NUMBER:g}"
         )
     # Their squares would round to 0, and any formula would pass for exact.
     if 0 < sizes[:, -1].max() < 1 / _LARGEST_NUMBER:
         raise InputError(f'all of "{names[-1]}" is below {1 / _LARGEST_NUMBER:g}; scale it up')
-
-
-def _numbers(name: str, column: Any) -> Array:
-    numbers = np.asarray(column)
-    if numbers.ndim != 1 or numbers.dtype.kind not in "biuf":
-        raise InputError(f'column "{name}" must be a vector of numbers, or be listed in ignore')
-    return numbers.astype(float)

@@ -16,17 +16,23 @@ _TABULATED_ON_A_SPHERE = 2000
 
 @dataclass(frozen=True)
 class Cities:
-    """A table and its rule, as `travel_cost` takes them."""
+    """A table and its rule, as `travel_cost` takes them. `missing` marks pairs with no road."""
 
     table: Array
     rule: TravelRule
     names: list[str] | None = None
+    missing: Array | None = None
 
     @classmethod
     def of(cls, matrix: Array, names: list[str] | None = None) -> Self:
-        """Cities with the cost from each row to each column. It clears the matrix's diagonal."""
+        """Cities with the cost from each row to each column, infinite where there is no road."""
         np.fill_diagonal(matrix, 0)  # files hold a filler there
-        return cls(matrix, TravelRule.MATRIX, names)
+        if not (missing := matrix == np.inf).any():
+            return cls(matrix, TravelRule.MATRIX, names)
+        # Searches need finite costs. With this one, a tour is longer than any over real roads.
+        roads = matrix[~missing]
+        matrix[missing] = np.ceil(len(matrix) * (roads.max() - roads.min())) + 1
+        return cls(matrix, TravelRule.MATRIX, names, missing)
 
     @classmethod
     def at(cls, points: Array, rule: TravelRule, names: list[str] | None = None) -> Self:
@@ -55,6 +61,13 @@ class Cities:
         matrix = np.empty((size, size))
         _tabulate(self.table, int(self.rule), matrix)
         return replace(self, table=matrix, rule=TravelRule.MATRIX)
+
+    def evaluate(self, tours: Genomes) -> Array | tuple[Array, Array]:
+        """The lengths and, where roads are missing, how many of those each tour needs."""
+        if self.missing is None:
+            return self.lengths(tours)
+        legs = self.missing[tours, np.roll(tours, -1, axis=1)]
+        return self.lengths(tours), legs.sum(axis=1, dtype=float)
 
     def lengths(self, tours: Genomes) -> Array:
         """The length of each row's round trip."""

@@ -16,7 +16,7 @@ _KINDS = {
     **dict.fromkeys(["lat", "latitude"], "latitude"),
     **dict.fromkeys(["lon", "lng", "long", "longitude"], "longitude"),
     **dict.fromkeys(_NAMES, "name"),
-    **dict.fromkeys(["", "id", "index", "node", "no"], "id"),
+    **dict.fromkeys(["", "id", "index", "node", "no", "unnamed"], "id"),
 }
 _LAYOUTS = (("latitude", "longitude"), ("x", "y", "z"), ("x", "y"))
 

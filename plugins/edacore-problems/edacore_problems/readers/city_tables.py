@@ -1,20 +1,24 @@
-"""Coordinates or a matrix in a CSV file."""
+"""Coordinates or a matrix in a table."""
 
 import re
-from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from edacore import Array, InputError, require_memory
+from edacore import Array, InputError
 from edacore_problems.kernels.cities import Cities
 from edacore_problems.readers.city_columns import cities_at, find_columns, kinds_of, layout_of
 from edacore_problems.readers.numbers import LARGEST
-from edacore_shared.tables.sheet import Sheet, SheetRow
+from edacore_shared.tables.frames import is_numbering, positions
+from edacore_shared.tables.rows import SheetRow, is_number
+from edacore_shared.tables.sheet import Sheet
 
 _LATEST_HEADER = 10
 _BLANKS = ("", "-")
+_NO_ROAD = frozenset(["inf", "+inf", "infinity", "\N{INFINITY}"])
+_MOST_COORDINATES = 3
+_NEED_HEADER = 'coordinates need a header "x,y", "x,y,z" or "latitude,longitude"'
 _ZERO = re.compile(r"0([.,]0*)?([eE][-+]?0+)?")
 
 
@@ -35,48 +39,85 @@ def holds_cities(file: Path) -> bool:
     try:
         sheet = Sheet(file)
         # A square matrix ends within these rows, and a long table need not be read.
-        rows = _rows(sheet, len(next(sheet.rows()).cells) + _LATEST_HEADER)
+        rows = _trimmed(sheet.head(len(sheet.head(1)[0].cells) + _LATEST_HEADER))
         if (top := _header(rows)) is not None:
             kinds = kinds_of(rows[top].cells)
             return None not in kinds or "latitude" in kinds
         cells = _square(sheet, rows)[0]
     except InputError:
         return False
-    return all(_ZERO.fullmatch(row.cells[index]) for index, row in enumerate(cells))
+    diagonal = (row.cells[index].lower() for index, row in enumerate(cells))
+    return all(_ZERO.fullmatch(cell) or cell in _NO_ROAD for cell in diagonal)
 
 
-def read_cities(file: Path, label: str | None, decimal: str | None) -> tuple[Cities, Listing]:
-    """The cities, and the rows that a solution lists. `label` heads the column of names."""
-    sheet = Sheet(file, decimal=decimal)
-    require_memory(40 * file.stat().st_size, str(file))
-    rows = _rows(sheet)
+def read_cities(sheet: Sheet, label: str | None, header: bool | None) -> tuple[Cities, Listing]:
+    """The cities, and the rows that a solution lists. `label` heads the column of names.
+
+    `header` says whether a first row of numbers is one, as where pandas has written an array.
+    """
+    rows = _trimmed(sheet.rows())
     if (top := _header(rows)) is not None:
-        header, rows = rows[top], rows[top + 1 :]
-        if not rows:
-            raise sheet.error(header, "no cities follow the header")
-        listing = Listing(sheet, [header.cells], [row.cells for row in rows])
-        return _listed(sheet, header, rows, label), listing
-    if label is not None:
-        raise InputError(f'{file} has no header of coordinates, and so no column "{label}"')
+        if header is False:
+            raise sheet.error(rows[top], "this is a header, but problem.header is false")
+        headings, above, rows = rows[top], [rows[top].cells], rows[top + 1 :]
+    elif label is not None:
+        raise InputError(f'{sheet.file} has no header of coordinates, and so no column "{label}"')
+    elif (unheaded := _unheaded_points(sheet, rows, header)) is not None:
+        headings, above, rows = unheaded[0], [rows[0].cells] * unheaded[1], rows[unheaded[1] :]
+    else:
+        return _matrix(sheet, rows, header)
+    if not rows:
+        raise sheet.error(headings, "no cities follow the header")
+    listing = Listing(sheet, above, [row.cells for row in rows])
+    return _listed(sheet, headings, rows, label), listing
+
+
+def _unheaded_points(
+    sheet: Sheet, rows: list[SheetRow], header: bool | None
+) -> tuple[SheetRow, bool] | None:
+    """Headings for points whose columns are not named, and whether a header stands above them."""
     first = rows[0].cells
-    named = not sheet.is_number(first[0]) and first[0] not in _BLANKS
-    if len(first) == 2 + named and all(map(sheet.is_number, first[named:])):
-        is_matrix = (
-            len(rows) == 2 and _ZERO.fullmatch(first[named]) and _ZERO.fullmatch(rows[1].cells[-1])
+    named = not is_number(first[0])
+    axes = first[named:]
+    is_counting = len(axes) > 1 and is_numbering(axes)
+    if header is None and is_counting and not first[0]:  # pandas' corner, above its index
+        header = True
+    below = rows[bool(header) :]
+    is_square = len(below) == len(axes) and _has_filler_diagonal(below, named)
+    most = _MOST_COORDINATES if header else 2
+    if is_square or not 2 <= len(axes) <= most or not all(map(is_number, axes)):
+        return None
+    if header is None and (first[0] in _BLANKS or _repeats_names(rows)):
+        return None
+    if header is None and is_counting:
+        advice = "set problem.header=true or problem.header=false"
+        raise sheet.error(
+            rows[0], f"this could be the header that pandas writes, or a city; {advice}"
         )
-        if not is_matrix:
-            header = rows[0]._replace(cells=["name", "x", "y"][not named :])
-            listing = Listing(sheet, [], [row.cells for row in rows])
-            return _listed(sheet, header, rows, None), listing
-    rows, names = _square(sheet, rows)
+    return rows[0]._replace(cells=["name"] * named + [*"xyz"[: len(axes)]]), bool(header)
+
+
+def _has_filler_diagonal(rows: list[SheetRow], offset: int) -> bool:
+    """Whether the diagonal is blank, 0 or one other value throughout, as a matrix's is."""
+    cells = ["".join(row.cells[at + offset : at + offset + 1]) for at, row in enumerate(rows)]
+    fillers = {"0" if cell in _BLANKS or _ZERO.fullmatch(cell) else cell.lower() for cell in cells}
+    return fillers <= {"0", *_NO_ROAD} or (len(fillers) == 1 and len(rows) > 2)
+
+
+def _matrix(sheet: Sheet, rows: list[SheetRow], header: bool | None) -> tuple[Cities, Listing]:
+    rows, names = _square(sheet, rows, header)
+    if len(rows) <= _MOST_COORDINATES and not _has_filler_diagonal(rows, 0):
+        raise InputError(f"{sheet.file} has costs on its diagonal; {_NEED_HEADER}")
+    no_road = np.array([[cell.lower() in _NO_ROAD for cell in row.cells] for row in rows])
+    for row, column in np.argwhere(no_road).tolist():
+        rows[row].cells[column] = "0"
     columns = dict(enumerate(names or map(str, range(1, len(rows) + 1))))
-    listing = Listing(sheet, [], [[name] for name in columns.values()])
-    return Cities.of(_numbers(sheet, rows, columns, len(rows)), names), listing
+    costs = np.where(no_road, np.inf, _numbers(sheet, rows, columns, len(rows)))
+    return Cities.of(costs, names), Listing(sheet, [], [[name] for name in columns.values()])
 
 
-def _rows(sheet: Sheet, most: int | None = None) -> list[SheetRow]:
+def _trimmed(rows: list[SheetRow]) -> list[SheetRow]:
     """Without the columns that are empty throughout."""
-    rows = list(islice(sheet.rows(), most))
     for column in reversed(range(max(len(row.cells) for row in rows))):
         if not any(any(row.cells[column : column + 1]) for row in rows):
             for row in rows:
@@ -84,42 +125,57 @@ def _rows(sheet: Sheet, most: int | None = None) -> list[SheetRow]:
     return rows
 
 
-def _square(sheet: Sheet, rows: list[SheetRow]) -> tuple[list[SheetRow], list[str] | None]:
+def _square(
+    sheet: Sheet, rows: list[SheetRow], header: bool | None = None
+) -> tuple[list[SheetRow], list[str] | None]:
     """The cells of a square matrix, and the names that its first row or column may hold."""
     top, width, names = rows[0].cells, max(len(row.cells) for row in rows), None
     # Above named rows, a first row may have numbers for names, after a corner that is none.
-    cornered = not sheet.is_number(top[0]) and _repeats_names(rows)
-    worded = any(cell not in _BLANKS and not sheet.is_number(cell) for cell in top[1:])
+    cornered = not is_number(top[0]) and _repeats_names(rows)
+    worded = any(map(_is_word, top[1:]))
     # Numbers alone pass for names only above a zero diagonal: else they are unheaded coordinates.
-    numbered = len(rows) == width + 1 and all(
-        _ZERO.fullmatch("".join(row.cells[index : index + 1])) for index, row in enumerate(rows[1:])
-    )
-    if numbered or worded or cornered:
+    numbered = len(rows) == width + 1 and _has_filler_diagonal(rows[1:], 0)
+    if (numbered or worded or cornered) if header is None else header:
         names, rows = top, rows[1:]
     size = len(rows)
-    labelled = bool(rows) and width == size + 1 and bool(names or not sheet.is_number(top[0]))
+    labelled = bool(rows) and width == size + 1 and bool(names or not is_number(top[0]))
     if width != size + labelled or (names and len(names) < size):
         raise InputError(
             f"{sheet.file} has {size:,} rows of {width:,} cells, which is no square matrix; "
-            'coordinates need a header "x,y", "x,y,z" or "latitude,longitude"'
+            + _NEED_HEADER
         )
+    sheet.require_cells(rows, width, width)
     names = names and names[-size:]
-    for index, row in enumerate(rows):
-        if len(row.cells) != width:
-            raise sheet.error(row, f"expected {width} cells, but found {len(row.cells)}")
-        if labelled and names and row.cells[0].casefold() != names[index].casefold():
-            raise sheet.error(
-                row, f'row "{row.cells[0]}" must be named as its column, "{names[index]}"'
-            )
-        if row.cells[index + labelled] in _BLANKS:
-            row.cells[index + labelled] = "0"
     if labelled:
-        names = [row.cells.pop(0) for row in rows]
+        labels = [row.cells.pop(0) for row in rows]
+        _order_columns(sheet, rows, labels, names or labels)
+        names = labels
+    for index, row in enumerate(rows):
+        if row.cells[index] in _BLANKS:
+            row.cells[index] = "0"
     return rows, names
 
 
+def _is_word(cell: str) -> bool:
+    return not (cell in _BLANKS or is_number(cell) or cell.lower() in _NO_ROAD)
+
+
+def _order_columns(
+    sheet: Sheet, rows: list[SheetRow], labels: list[str], headings: list[str]
+) -> None:
+    """Put the cells in the order of the rows' labels, in place."""
+    wanted, found = ([name.casefold() for name in each] for each in (labels, headings))
+    if wanted == found:
+        return
+    if (order := positions(found, wanted)) is None:
+        at = next((at for at, name in enumerate(wanted) if name not in found), 0)
+        raise sheet.error(rows[at], f'row "{labels[at]}" must be named as one of the columns')
+    for row in rows:
+        row.cells[:] = [row.cells[at] for at in order]
+
+
 def _repeats_names(rows: list[SheetRow]) -> bool:
-    return len(rows) > 1 and rows[0].cells[1:] == [row.cells[0] for row in rows[1:]]
+    return len(rows) > 1 and sorted(rows[0].cells[1:]) == sorted(row.cells[0] for row in rows[1:])
 
 
 def _header(rows: list[SheetRow]) -> int | None:

@@ -9,25 +9,29 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edacore import Array
+from edacore import Array, InputError
 from edacore_problems.readers.text import (
     MOST_ENTRIES,
+    MOST_EXACT,
     MOST_VARIABLES,
     Line,
-    extension,
     first,
     require_room,
     uncommented,
 )
+from edacore_shared.tables.files import extension
+
+_MOST_DIGITS = 100
 
 
 class Formula(NamedTuple):
-    """Literals are signed and count from 1, as in the file. A hard clause's weight is infinite."""
+    """The number of variables, and the fields of `Clauses`."""
 
     size: int
     starts: Array
     literals: Array
     weights: Array
+    exact_weights: Array | None
 
 
 class _Header(NamedTuple):
@@ -43,7 +47,8 @@ def read_formula(file: Path) -> Formula:
     content = takewhile(lambda line: line.words[0] != "%", uncommented(file))
     line = first(content, file)
     header = _header(line)
-    starts, literals, weights = array("q", [0]), array("q"), array("d")
+    starts, literals = array("q", [0]), array("q")
+    weights: list[float] = []
     found = largest = 0
     rest = content if header.size else chain([line], content)
     for line, weight, clause in _clauses(rest, header):
@@ -62,7 +67,28 @@ def read_formula(file: Path) -> Formula:
     if not (size := header.size or largest):
         raise line.error("no clause has a literal")
     require_room(size + len(literals) + len(weights))
-    return Formula(size, np.asarray(starts), np.asarray(literals), np.asarray(weights))
+    exact = _exact_weights(file, weights)
+    return Formula(size, np.asarray(starts), np.asarray(literals), np.array(weights, float), exact)
+
+
+def _exact_weights(file: Path, weights: list[float]) -> Array | None:
+    """As int64, with 0 for a hard clause, if they are whole and a float64 would round their sum."""
+    soft = [0 if weight == math.inf else weight for weight in weights]
+    if (total := sum(soft)) < MOST_EXACT or not isinstance(total, int):
+        return None
+    if total > np.iinfo(np.int64).max:
+        raise InputError(
+            f'{file}: the soft weights sum to 2^63 or more; mark hard clauses with "h"'
+        )
+    return np.array(soft, np.int64)
+
+
+def _number(line: Line, position: int, what: str) -> float:
+    """An int if it is written as one, so that no digit is lost."""
+    word = line.words[position]
+    return (
+        int(word) if word.isdecimal() and len(word) <= _MOST_DIGITS else line.real(position, what)
+    )
 
 
 def _header(line: Line) -> _Header:
@@ -76,7 +102,7 @@ def _header(line: Line) -> _Header:
         line.integer(2, "the number of variables", 1, MOST_VARIABLES),
         line.integer(3, "the number of clauses", 0, MOST_ENTRIES),
         line.words[1] == "wcnf",
-        line.real(4, "the weight of hard clauses") if len(line.words) == 5 else math.inf,
+        _number(line, 4, "the weight of hard clauses") if len(line.words) == 5 else math.inf,
     )
 
 
@@ -95,14 +121,14 @@ def _clauses(content: Iterator[Line], header: _Header) -> Iterator[tuple[Line, f
             if literal:
                 clause.append(literal)
             else:
-                yield line, 1.0, clause
+                yield line, 1, clause
                 clause = []
     if clause:
         raise line.error("the last clause has no closing 0; is the file cut short?")
 
 
 def _weight(line: Line, top: float) -> float:
-    weight = math.inf if line.words[0] == "h" else line.real(0, "the weight")
+    weight = math.inf if line.words[0] == "h" else _number(line, 0, "the weight")
     if weight < 0:
         raise line.error(f"the weight must not be negative, but is {weight:g}")
     return math.inf if weight >= top else weight

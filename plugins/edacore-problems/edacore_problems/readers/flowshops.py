@@ -1,21 +1,46 @@
 """Flow shops in the layouts of Taillard (1993) and the OR-Library."""
 
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from pathlib import Path
 
 import numpy as np
 
 from edacore import Array, InputError
 from edacore_problems.readers.numbers import read_block
-from edacore_problems.readers.text import Line, lines, require_instance
+from edacore_problems.readers.text import (
+    Line,
+    captioned_instances,
+    expect_end,
+    head,
+    lines,
+    require_instance,
+)
+from edacore_shared.tables.frames import is_numbering
 
 _MOST_JOBS = 10_000
 _MOST_MACHINES = 1000
 
 
+def holds_times(file: Path) -> bool:
+    """Whether it has Taillard's caption, or a job that passes all machines in order."""
+    rows = head(file)
+    if rows and " ".join(rows[0]).lower().startswith("number of jobs, number of machines"):
+        return True
+    for sizes, job in pairwise(rows):
+        if len(sizes) == 2 and "".join(sizes).isdecimal():
+            return len(job) > 2 and sizes[1] == f"{len(job) / 2:g}" and is_numbering(job[::2])
+    return False
+
+
 def read_times(file: Path, wanted: int) -> Array:
     """The times of the `wanted` instance, from 0, with a row for each machine."""
+    if captioned := captioned_instances(file, "instance"):
+        require_instance(file, wanted, len(captioned))
+        content = iter(captioned[wanted])
+        times = _instance(next(content), content)
+        expect_end(content, "jobs")
+        return times
     content = (line for line in lines(file) if not _is_caption(line))
     instances = [_instance(header, content) for header in content]
     if not instances:

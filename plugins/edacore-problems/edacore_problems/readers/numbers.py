@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from edacore import Array, InputError, require_memory
+from edacore import Array, require_memory
 from edacore_problems.readers.text import Line
 
 # Beyond this a float64 no longer holds every whole number.
@@ -48,21 +48,6 @@ def as_permutation(values: Array, header: Line) -> Array:
     for missing in np.setdiff1d(np.arange(first, first + len(values)), values)[:1]:
         raise header.error(f"the solution is not a permutation: {missing} is missing")
     return values.astype(np.int64) - first
-
-
-def as_table(given: Any, option: str, square: bool = False) -> Array:
-    """An option's rows of numbers, as a float64 matrix of its own."""
-    try:
-        table = np.array(given, np.float64, order="C")
-    except (TypeError, ValueError):
-        raise InputError(f"{option} must be rows of numbers, all of one length") from None
-    if table.ndim != 2 or not table.size or (square and len(table) != table.shape[1]):
-        shape = "a square matrix" if square else "a matrix"
-        raise InputError(f"{option} must be {shape}, but its shape is {table.shape}")
-    for row, column in np.argwhere(~(np.abs(table) <= LARGEST))[:1]:
-        found = table[row, column]
-        raise InputError(f"{option}[{row}][{column}] must lie within {LARGEST:g} of 0, not {found}")
-    return table
 
 
 def require_one(wording: str, *sources: Any) -> None:

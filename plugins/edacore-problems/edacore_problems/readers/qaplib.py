@@ -18,6 +18,17 @@ from edacore_problems.readers.text import Line, lines
 MOST_FACILITIES = 5000
 
 
+def holds_matrices(file: Path) -> bool:
+    """Whether a size, with at most two known costs beside it, is followed by two such matrices."""
+    content = lines(file)
+    header = next(content, None)
+    if header is None or len(header.words) > 3 or not header.words[0].isdecimal():
+        return False
+    size = float(header.words[0])
+    least = len(header.words)  # the tiniest files of other kinds have such a count by chance
+    return least <= size <= MOST_FACILITIES and sum(len(x.words) for x in content) == 2 * size**2
+
+
 def _size(content: Iterator[Line], file: Path) -> tuple[Line, int]:
     header = text.first(content, file)
     return header, header.integer(0, "the number of facilities", 1, MOST_FACILITIES)

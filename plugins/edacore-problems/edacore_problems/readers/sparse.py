@@ -13,9 +13,9 @@ from edacore_problems.readers.text import (
     MOST_VARIABLES,
     Line,
     counted,
-    extension,
     require_room,
 )
+from edacore_shared.tables.files import extension
 
 
 class Entries(NamedTuple):

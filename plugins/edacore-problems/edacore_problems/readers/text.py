@@ -1,8 +1,6 @@
 """Reads instance files line by line, with errors that name the line."""
 
-import gzip
 import math
-import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -10,13 +8,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from edacore import InputError, require_memory
+from edacore_shared.tables.files import text_lines
+from edacore_shared.tables.rows import is_number
 
 MOST_VARIABLES = 10_000_000
 MOST_ENTRIES = 100_000_000
+MOST_EXACT = 2**53  # up to here a float64 holds every whole number
 _LARGEST_NUMBER = 1e100  # so that no sum overflows
 _BYTES_PER_SLOT = 100  # of a structure, with what searches derive from it
-_LONGEST_LINE = 2**26
-_MOST_CHARACTERS = 2**30
 
 
 class Line(NamedTuple):
@@ -64,26 +63,17 @@ class Line(NamedTuple):
             raise self.error(f'{what} must be a number, not "{self.words[position][:30]}"')
         if abs(value) > _LARGEST_NUMBER:
             raise self.error(f"{what} is beyond the limit of {_LARGEST_NUMBER:g}")
+        word = self.words[position]
+        if abs(value) >= MOST_EXACT and word.lstrip("+-").isdecimal() and int(word) != value:
+            raise self.error(f"{what} is beyond 2^53, and would be rounded")
         return value
 
 
 def lines(file: Path) -> Iterator[Line]:
-    """The lines that are not blank, split at blanks. A name that ends in .gz is unpacked."""
-    opener = gzip.open if file.suffix.lower() == ".gz" else open
-    characters = number = 0
-    try:
-        with opener(file, "rt", encoding="utf-8-sig", errors="replace") as text:
-            while content := text.readline(_LONGEST_LINE):
-                number, characters = number + 1, characters + len(content)
-                line = Line(file, number, [])
-                if len(content) == _LONGEST_LINE or characters > _MOST_CHARACTERS:
-                    raise line.error("the limit is 64 MiB a line and 1 GiB a file")
-                if "\0" in content:
-                    raise line.error("this is not UTF-8 text")
-                if words := content.split():
-                    yield Line(file, number, words)
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"{file} cannot be read: {error}") from None
+    """The lines that are not blank, split at blanks."""
+    for number, content in enumerate(text_lines(file, errors="replace"), 1):
+        if words := content.split():
+            yield Line(file, number, words)
 
 
 def uncommented(file: Path) -> Iterator[Line]:
@@ -94,11 +84,6 @@ def uncommented(file: Path) -> Iterator[Line]:
 def head(file: Path, count: int = 1000) -> list[list[str]]:
     """The words of the first uncommented lines, by which a file is recognised."""
     return [line.words for line in islice(uncommented(file), count)]
-
-
-def extension(file: Path) -> str:
-    """The suffix in lower case, before any .gz."""
-    return Path(file.name.lower().removesuffix(".gz")).suffix
 
 
 def first(content: Iterator[Line], file: Path) -> Line:
@@ -133,3 +118,26 @@ def require_instance(file: Path, instance: int, count: int) -> None:
 def require_room(slots: float) -> None:
     """Refuse an instance whose terms list this many variables in all, if that is too many."""
     require_memory(_BYTES_PER_SLOT * slots, "this instance")
+
+
+def captioned_instances(file: Path, caption: str) -> list[list[Line]]:
+    """The lines of numbers under each "instance car1" or the like, in the OR-Library's files.
+
+    A rule of plus signs follows a caption, and another may end the numbers. Empty without captions.
+    """
+    instances: list[list[Line]] = []
+    previous, is_open = [""], False
+    for line in lines(file):
+        if line.words[0].startswith("+++"):
+            is_open = len(previous) == 2 and previous[0].lower() == caption
+            if is_open:
+                instances.append([])
+        elif is_open and _holds_numbers(line, bool(instances[-1])):
+            instances[-1].append(line)
+        previous = line.words
+    return [each for each in instances if each]
+
+
+def _holds_numbers(line: Line, have_begun: bool) -> bool:
+    """A description may come first. A damaged line among the numbers counts, to be named later."""
+    return (any if have_begun else all)(map(is_number, line.words))

@@ -1,4 +1,4 @@
-"""Reads CSV and TSV files as spreadsheets and people save them."""
+"""Reads CSV, TSV and Excel files as spreadsheets and people save them."""
 
 import csv
 import io
@@ -9,39 +9,55 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from edacore import Array, InputError, inert, require_memory
+from edacore_shared.tables.files import extension
+from edacore_shared.tables.rows import SheetRow, csv_rows, is_number, workbook_rows
+from edacore_shared.tables.summaries import (
+    SUMMARY,
+    ends_in_summary,
+    is_summary_label,
+    labelled_summary,
+)
 
-_LARGEST_FILE = 2**30
 _SAMPLED_ROWS = 30
+_BYTES_PER_CELL = 80
+_ROWS_PER_MEMORY_CHECK = 2**16
 # A tie goes to the first, since names and numbers hold commas more often than tabs.
 _DELIMITERS = "\t;|,"
-_TOTALS = ("total", "totals", "grand total", "sum")
-_NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?")
 _THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}([.,][0-9]{3})+")
+_WHOLE = re.compile(r"[-+]?[1-9][0-9]*")
 _SWAP_MARKS = str.maketrans(".,", ",.")
 
 
-class SheetRow(NamedTuple):
-    line: int
-    cells: list[str]
+def is_sheet(file: Path) -> bool:
+    """Whether its name says that it is a table."""
+    return extension(file) in (".csv", ".tsv", ".xlsx")
 
 
 class Sheet:
-    """A table in a UTF-8 file. The delimiter and the decimal mark are found unless given.
+    """A table in a file. The delimiter, decimal mark and worksheet are found unless given.
 
-    Messages ask for `problem.decimal`, so a problem that reads a sheet should have that option.
+    Messages ask for `problem.decimal` and `problem.worksheet`, so a problem that reads a sheet
+    should have those options.
     """
 
-    suffixes: ClassVar[tuple[str, ...]] = (".csv", ".tsv")
-
     def __init__(
-        self, file: Path, delimiter: str | None = None, decimal: str | None = None
+        self,
+        file: Path,
+        delimiter: str | None = None,
+        decimal: str | None = None,
+        worksheet: str | None = None,
     ) -> None:
-        self.file, self._decimal = file, decimal
+        self.file, self._decimal, self._workbook = file, decimal, None
+        if extension(file) == ".xlsx":
+            if delimiter or decimal:
+                raise InputError(f"{file} is a workbook, which takes neither delimiter nor decimal")
+            self._workbook, self._decimal, delimiter = workbook_rows(file, worksheet), ".", ","
+        elif worksheet is not None:
+            raise InputError(f"{file} is no workbook, and so has no worksheets")
         self._delimiter = delimiter or max(_DELIMITERS, key=self._rows_alike)
         sample = list(islice(self._filled_rows(self._delimiter), _SAMPLED_ROWS))
         if not sample:
@@ -49,87 +65,89 @@ class Sheet:
         self._width = max(_filled(row) for row in sample[len(sample) // 2 :])
         self._first_line = next(row.line for row in sample if not self._is_title(row))
 
-    def rows(self) -> Iterator[SheetRow]:
-        """A fresh pass over the table, without titles above it, comments and empty rows."""
-        last = None
-        for row in self._filled_rows(self._delimiter):
-            if row.line >= self._first_line:
-                yield (last := row)
-        if (
-            last
-            and last.line > self._first_line
-            and next(filter(None, last.cells)).lower() in _TOTALS
-        ):
-            raise self.error(last, "this row is a total of the others; remove it")
+    def head(self, count: int | None) -> list[SheetRow]:
+        """The first rows, without titles above them, comments and empty rows."""
+        rows: list[SheetRow] = []
+        filled = self._filled_rows(self._delimiter)
+        for row in islice((row for row in filled if row.line >= self._first_line), count):
+            rows.append(row)
+            if len(rows) % _ROWS_PER_MEMORY_CHECK == 0:
+                needed = _BYTES_PER_CELL * len(rows) * self._width
+                require_memory(needed, f"the table {self.file}")
+        return rows
+
+    def rows(self) -> list[SheetRow]:
+        """All rows, as `head` gives them. One that is labelled as a total or a mean is refused."""
+        rows = self.head(None)
+        # A summary's label comes first in its row; in the last row it may stand anywhere.
+        labels = [(at, next(filter(None, row.cells))) for at, row in enumerate(rows)]
+        others = [*filter(None, rows[-1].cells)][1:]
+        labels += [(len(rows) - 1, cell) for cell in others if _is_new_label(cell, rows)]
+        at = labelled_summary(
+            (at, label)
+            for at, label in labels
+            if at and is_summary_label(label) and any(map(is_number, rows[at].cells))
+        )
+        if at is not None:
+            raise self.error(rows[at], SUMMARY)
+        return rows
 
     def numbers(
-        self, rows: Iterable[SheetRow], columns: Mapping[int, str], width: int, advice: str = ""
+        self, rows: list[SheetRow], columns: Mapping[int, str], width: int, advice: str = ""
     ) -> Array:
         """The finite numbers in `columns`, which maps positions to names, of rows this wide.
 
         `advice` ends the message about a cell that holds no such number.
         """
-        require_memory(8 * self.file.stat().st_size, f"the table {self.file}")
-        lines, texts, needed = [], [], max(columns) + 1
-        for row in rows:
-            cells = row.cells
-            if len(cells) < needed or any(cells[width:]):
-                raise self.error(row, f"expected {width} cells, but found {len(cells)}")
-            lines.append(row.line)
-            texts.append(
-                "\0".join([cells[column] for column in columns]).replace("\N{MINUS SIGN}", "-")
-            )
-        if not texts:
+        if not rows:
             return np.empty((0, len(columns)))
-        decimal = self._decimal or self._decimal_mark(lines, texts)
+        self.require_cells(rows, max(columns) + 1, width)
+        texts = [
+            "\0".join([row.cells[column] for column in columns]).replace("\N{MINUS SIGN}", "-")
+            for row in rows
+        ]
+        decimal = self._decimal or self._decimal_mark(rows, texts)
+        values = np.empty(0)
         with suppress(ValueError):
             plain = texts if decimal == "." else (text.translate(_SWAP_MARKS) for text in texts)
             values = np.loadtxt(plain, delimiter="\0", comments=None, ndmin=2)
-            if values.shape == (len(texts), len(columns)) and np.isfinite(values).all():
-                return values
-        for line, text in zip(lines, texts, strict=True):
+        if values.shape == (len(texts), len(columns)) and np.isfinite(values).all():
+            if ends_in_summary(values):
+                fault = "this row is the total or the average of the others; remove it"
+                raise self.error(rows[-1], f"{fault}, or move it up if it is data")
+            return values
+        for row, text in zip(rows, texts, strict=True):
             for name, cell in zip(columns.values(), text.split("\0"), strict=True):
                 if fault := _fault(cell, decimal):
-                    raise InputError(f'{self.file}, line {line}, column "{name}": {fault}{advice}')
+                    raise InputError(f'{self.place(row)}, column "{name}": {fault}{advice}')
         raise AssertionError("a cell that numpy refuses passed for a number")
 
+    def require_cells(self, rows: list[SheetRow], needed: int, width: int) -> None:
+        """Refuse a row with fewer cells than are `needed`, or with values beyond `width`."""
+        for row in rows:
+            if len(row.cells) < needed or any(row.cells[width:]):
+                raise self.error(row, f"expected {width} cells, but found {len(row.cells)}")
+
     def text(self, rows: Iterable[list[str]]) -> str:
-        """Rows as this file would hold them. Text that a spreadsheet would run stays text."""
+        """Rows as CSV, with this file's delimiter. Text that a spreadsheet would run stays text."""
         lines = io.StringIO()
         writer = csv.writer(lines, delimiter=self._delimiter, lineterminator="\n")
-        writer.writerows([c if self.is_number(c) else inert(c) for c in row] for row in rows)
+        writer.writerows([c if is_number(c) else inert(c) for c in row] for row in rows)
         return lines.getvalue()
 
     def place(self, row: SheetRow) -> str:
+        """The file and the line, for a message."""
         return f"{self.file}, line {row.line}"
 
     def error(self, row: SheetRow, fault: str) -> InputError:
+        """An error that names this row's place."""
         return InputError(f"{self.place(row)}: {fault}")
 
-    @staticmethod
-    def is_number(cell: str) -> bool:
-        """With either decimal mark."""
-        return _NUMBER.fullmatch(cell) is not None
-
     def _filled_rows(self, delimiter: str) -> Iterator[SheetRow]:
-        try:
-            if self.file.stat().st_size > _LARGEST_FILE:
-                raise InputError(f"{self.file} is larger than the limit of 1 GiB")
-            with self.file.open(encoding="utf-8-sig", newline="") as text:
-                reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True)
-                for row in reader:
-                    if "\0" in "".join(row):
-                        raise UnicodeError
-                    cells = [*map(str.strip, row)]
-                    # A row is a comment only if it holds nothing else: "#" also starts names.
-                    if any(cells) and (not cells[0].startswith("#") or any(cells[1:])):
-                        yield SheetRow(reader.line_num, cells)
-        except UnicodeError:
-            raise InputError(f'{self.file} is not UTF-8 text; save it as "CSV UTF-8"') from None
-        except OSError as error:
-            raise InputError(f"{self.file} cannot be read: {error}") from None
-        except csv.Error as error:
-            raise InputError(f"{self.file}, line {reader.line_num}: {error}") from None
+        for row in csv_rows(self.file, delimiter) if self._workbook is None else self._workbook:
+            # A row is a comment only if it holds nothing else: "#" also starts names.
+            if any(row.cells) and (not row.cells[0].startswith("#") or any(row.cells[1:])):
+                yield SheetRow(row.line, row.cells.copy())
 
     def _rows_alike(self, delimiter: str) -> int:
         """How many of the first rows it splits into the same number of cells."""
@@ -143,32 +161,42 @@ class Sheet:
 
     def _is_title(self, row: SheetRow) -> bool:
         text = next(filter(None, row.cells))
-        if self.is_number(text):
+        if is_number(text):
             return False
         return 2 * _filled(row) <= self._width or (text[0] == "#" and _filled(row) < self._width)
 
-    def _decimal_mark(self, lines: list[int], texts: list[str]) -> str:
+    def _decimal_mark(self, rows: list[SheetRow], texts: list[str]) -> str:
         """The mark of the first number that cannot be read as thousands, or else the usual one."""
-        usual, doubt = "," if self._delimiter == ";" else ".", None
-        for line, text in zip(lines, texts, strict=True):
-            for cell in text.split("\0") if "." in text or "," in text else ():
-                mark = "," if "," in cell else "."
-                if mark in cell and self.is_number(cell):
+        doubts: list[tuple[SheetRow, int, str]] = []
+        for row, text in zip(rows, texts, strict=True):
+            for column, cell in enumerate(text.split("\0")) if "." in text or "," in text else ():
+                if ("," in cell or "." in cell) and is_number(cell):
                     if not _THOUSANDS.fullmatch(cell):
-                        return mark
-                    if mark != usual:
-                        doubt = doubt or (line, cell, mark)
-        if doubt:
-            line, cell, mark = doubt
-            raise InputError(
-                f'{self.file}, line {line}: "{cell}" is ambiguous; '
-                f'set problem.decimal="{mark}", or remove thousands separators'
-            )
+                        return "," if "," in cell else "."
+                    doubts.append((row, column, cell))
+        usual = "," if self._delimiter == ";" else "."
+        columns = zip(*(text.split("\0") for text in texts), strict=True) if doubts else ()
+        digits = [max(map(len, filter(_WHOLE.fullmatch, each)), default=0) for each in columns]
+        for row, column, cell in doubts:
+            mark = "," if "," in cell else "."
+            if mark == ",":
+                among_wholes = any(digits)
+            else:
+                # 1.125 beside 2 is everyday data, unlike 1.100 beside 2 or 1.125 beside 950.
+                among_wholes = digits[column] >= (1 if cell.endswith("0") else 3)
+            if mark != usual or among_wholes:
+                advice = f'set problem.decimal="{mark}", or remove thousands separators'
+                raise self.error(row, f'"{cell}" is ambiguous; {advice}')
         return usual
 
 
 def _filled(row: SheetRow) -> int:
     return len(row.cells) - row.cells.count("")
+
+
+def _is_new_label(cell: str, rows: list[SheetRow]) -> bool:
+    """Whether a summary's label in the last row occurs in no row between it and the header."""
+    return is_summary_label(cell) and not any(cell in row.cells for row in rows[1:-1])
 
 
 def _fault(cell: str, decimal: str) -> str | None:
@@ -180,10 +208,6 @@ def _fault(cell: str, decimal: str) -> str | None:
             f'"{cell[:40]}" does not go with the decimal mark "{decimal}"; '
             "use one mark throughout, and no thousands separators"
         )
-    if (
-        has_other_mark
-        or not Sheet.is_number(cell)
-        or not math.isfinite(float(cell.replace(",", ".")))
-    ):
+    if has_other_mark or not is_number(cell) or not math.isfinite(float(cell.replace(",", "."))):
         return f'"{cell[:40]}" is not a finite number'
     return None

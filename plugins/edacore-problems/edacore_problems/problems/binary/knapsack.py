@@ -22,7 +22,7 @@ _ROUNDING = 1e-12
 class Knapsack(ProblemSpec):
     """Maximise the profit of items whose weights stay within every capacity."""
 
-    file: InputFile = Field(description="In Pisinger's plain format, or the OR-Library's.")
+    file: InputFile = Field(description="In a format of Pisinger, Jooken or the OR-Library.")
     instance: int = Field(0, ge=0, description="Which one, from 0, if the file has several.")
 
     @classmethod
@@ -61,7 +61,6 @@ def knapsack_problem(items: Items) -> Problem:
         evaluate,
         repair=repair,
         structure=joined(profit, *_penalties(items)) if is_whole and fits_tables else None,
-        data={"profits": profits, "item_weights": weights, "capacities": capacities},
         facts=(KnapsackItems(profits, weights, capacities),),
     )
 

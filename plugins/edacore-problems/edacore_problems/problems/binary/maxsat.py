@@ -1,5 +1,6 @@
 """Weighted partial MAX-SAT."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -9,10 +10,13 @@ from edacore import Array, Binary, Genomes, InputFile, Problem, ProblemSpec, Str
 from edacore_problems.problems.structures import joined
 from edacore_problems.readers.cnf import Formula, read_formula
 from edacore_problems.readers.text import (
-    extension,
+    MOST_EXACT,
     head,
 )
 from edacore_shared.facts import Clauses
+from edacore_shared.tables.files import extension
+
+_LOW_BITS = 24  # both parts of a weight then sum exactly in a float64
 
 
 class MaxSat(ProblemSpec):
@@ -34,20 +38,22 @@ class MaxSat(ProblemSpec):
         soft = _unsatisfied(formula, ~is_hard, soft_weights)
         broken = _unsatisfied(formula, is_hard, 1.0)
 
+        cost = soft.evaluate if formula.exact_weights is None else _exact_cost(formula)
+        # Doubling still outweighs the soft clauses where adding 1 would be rounded away.
+        total = soft_weights.sum()
+        penalty = total + 1 if total < MOST_EXACT else 2 * total
+
         def with_violations(genomes: Genomes) -> tuple[Array, Array]:
-            return soft.evaluate(genomes), broken.evaluate(genomes)
+            return cost(genomes), broken.evaluate(genomes)
 
         return Problem(
             Binary(formula.size),
-            evaluate=with_violations if is_hard.any() else soft.evaluate,
+            evaluate=with_violations if is_hard.any() else cost,
             optimum=0.0,
-            structure=joined(soft, _unsatisfied(formula, is_hard, soft_weights.sum() + 1)),
-            data={
-                "clause_starts": formula.starts,
-                "clause_literals": formula.literals,
-                "clause_weights": formula.weights,
-            },
-            facts=(Clauses(formula.starts, formula.literals, formula.weights),),
+            structure=joined(soft, _unsatisfied(formula, is_hard, penalty)),
+            facts=(
+                Clauses(formula.starts, formula.literals, formula.weights, formula.exact_weights),
+            ),
             solution_text=_assignment,
         )
 
@@ -68,3 +74,12 @@ def _unsatisfied(formula: Formula, chosen: Array, costs: Array | float) -> Struc
     origins = unsatisfied + np.diff(np.append(0, np.cumsum(literals < 0))[starts])
     alphabet = np.full(formula.size, 2)
     return Structure(alphabet, starts, abs(literals) - 1, np.sign(literals), origins, table)
+
+
+def _exact_cost(formula: Formula) -> Callable[[Genomes], Array]:
+    """The weight of the unsatisfied soft clauses as int64, summed in two parts."""
+    assert formula.exact_weights is not None
+    is_soft = np.isfinite(formula.weights)
+    parts = np.divmod(formula.exact_weights[is_soft], 2**_LOW_BITS)
+    high, low = (_unsatisfied(formula, is_soft, part).evaluate for part in parts)
+    return lambda x: (high(x).astype(np.int64) << _LOW_BITS) + low(x).astype(np.int64)

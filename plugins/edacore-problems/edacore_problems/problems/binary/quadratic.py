@@ -6,8 +6,10 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from edacore import Array, InputFile, Problem, ProblemSpec
+from edacore import Array, InputError, InputFile, Problem, ProblemSpec
 from edacore_problems.problems.structures import joined, structured, weighted_structure
+from edacore_problems.readers.graphs import Edges, read_edges
+from edacore_problems.readers.numbers import LARGEST
 from edacore_problems.readers.sparse import (
     Entries,
     is_matrix,
@@ -28,7 +30,7 @@ from edacore_problems.readers.text import (
 class MaxCut(ProblemSpec):
     """Maximise the weight of the edges between the vertices with bit 0 and those with bit 1."""
 
-    file: InputFile = Field(description='"vertices edges", then lines "u v weight", from 1.')
+    file: InputFile = Field(description="A graph: Gset, DIMACS, edge list or .mtx.")
 
     @classmethod
     def recognises(cls, file: Path) -> bool:
@@ -36,14 +38,36 @@ class MaxCut(ProblemSpec):
         return is_sparse(rows) and not is_matrix(file, rows)
 
     def build(self) -> Problem:
-        content = uncommented(self.file)
-        edges = read_sparse(content, first(content, self.file))
-        expect_end(content, f"{len(edges.values):,} edges")
-        loops = edges.pairs[:, 0] == edges.pairs[:, 1]
-        edges.refuse(loops, "a vertex has an edge to itself; for a matrix, give --problem qubo")
-        structure = weighted_structure(edges.size, edges.pairs, edges.values, [0, 1, 0])
-        data = {"cut_edges": edges.pairs, "cut_weights": edges.values}
-        return structured(structure, "maximize", data=data)
+        widths = [len(words) for words in head(self.file, 2) if words[0].isdecimal()]
+        is_counted = widths == [2, 3]
+        edges = _counted_edges(self.file) if is_counted else _distinct_edges(self.file)
+        structure = weighted_structure(edges.size, edges.pairs, edges.weights, [0, 1, 0])
+        data = {"cut_edges": edges.pairs}
+        return structured(structure, "maximize", data=data, details=edges.details)
+
+
+def _counted_edges(file: Path) -> Edges:
+    """From a header "vertices edges" and lines "u v weight", in which repeated edges add up."""
+    content = uncommented(file)
+    entries = read_sparse(content, first(content, file))
+    expect_end(content, f"{len(entries.values):,} edges")
+    loops = entries.pairs[:, 0] == entries.pairs[:, 1]
+    entries.refuse(loops, "a vertex has an edge to itself; for a matrix, give --problem qubo")
+    return Edges(entries.size, entries.pairs, entries.values)
+
+
+def _distinct_edges(file: Path) -> Edges:
+    """From the formats that may list an edge in both directions."""
+    edges = read_edges(file)
+    rows = np.column_stack([np.sort(edges.pairs, axis=1), edges.weights])
+    if not (np.abs(edges.weights) <= LARGEST).all():
+        raise InputError(f"{file}: weights must lie within {LARGEST:g} of 0")
+    rows = np.unique(rows[rows[:, 0] != rows[:, 1]], axis=0)
+    pairs = rows[:, :2].astype(np.int64)
+    for pair in pairs[1:][(pairs[1:] == pairs[:-1]).all(axis=1)][:1].tolist():
+        ends = [edges.names[each] for each in pair] if edges.names else f"{pair}, counted from 0,"
+        raise InputError(f"{file}: the edge {ends} is listed with two different weights")
+    return edges._replace(pairs=pairs, weights=rows[:, 2])
 
 
 class Qubo(ProblemSpec):
@@ -97,4 +121,4 @@ def _qubo(entries: Entries, weights: Array, direction: Literal["minimize", "maxi
         weighted_structure(size, pairs[alone, :1], weights[alone], [0, 1]),
         weighted_structure(size, pairs[~alone], weights[~alone], [0, 0, 1]),
     )
-    return structured(structure, direction, data={"qubo_pairs": pairs, "qubo_weights": weights})
+    return structured(structure, direction)

@@ -11,7 +11,7 @@ from edacore.kernels import Word, inline, jit, parallel_for, random_bits, random
 from edacore_problems.kernels.shuffle import shuffle
 from edacore_problems.problems.graphs.vertex_cover import random_graph
 from edacore_problems.problems.structures import bit_structure
-from edacore_problems.readers.graphs import read_graph
+from edacore_problems.readers.graphs import read_edges
 from edacore_problems.readers.text import require_room
 from edacore_shared.facts import PartitionEdges
 
@@ -25,7 +25,7 @@ class Bipartition(ProblemSpec):
     size: int | None = Field(None, ge=1, le=2**30, description="Or a random graph's vertices.")
     edges: int | None = Field(None, ge=0, description="The random graph's edges.")
     seed: int = Field(0, ge=0, description="Chooses the random graph.")
-    file: InputFile | None = Field(None, description="Or a DIMACS graph.")
+    file: InputFile | None = Field(None, description="Or a graph: DIMACS, edge list or .mtx.")
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -38,7 +38,8 @@ class Bipartition(ProblemSpec):
         return self
 
     def build(self) -> Problem:
-        graph = self._graph()
+        listed = read_edges(self.file) if self.file else None
+        graph = listed.graph() if listed else self._generated()
         edges = graph.edges()
         # Not offered as structure: a search through it would not keep the balance.
         cut = bit_structure(graph.size, edges, 1, 0, [0, 1, 0])
@@ -46,20 +47,18 @@ class Bipartition(ProblemSpec):
         def repair(genomes: Genomes, rng: np.random.Generator) -> None:
             balance(genomes, graph, rng)
 
-        space, known = Binary(graph.size), {"partition_edges": edges}
         return Problem(
-            space,
+            Binary(graph.size),
             "minimize",
             cut.evaluate,
             repair=repair,
+            details=listed.details if listed else None,
             distances=graph,
-            data=known,
+            data={"partition_edges": edges},
             facts=(PartitionEdges(edges),),
         )
 
-    def _graph(self) -> Graph:
-        if self.file:
-            return read_graph(self.file)
+    def _generated(self) -> Graph:
         if self.shape:
             return _grid(self.shape)
         assert self.size is not None and self.edges is not None

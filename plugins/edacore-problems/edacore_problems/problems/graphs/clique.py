@@ -8,7 +8,7 @@ from pydantic import Field
 from edacore import Genomes, Graph, InputFile, Problem, ProblemSpec
 from edacore_problems.problems.graphs.vertex_cover import make_minimal_covers
 from edacore_problems.problems.structures import bit_structure, joined, structured
-from edacore_problems.readers.graphs import is_graph_for, read_graph
+from edacore_problems.readers.graphs import is_graph_for, read_edges
 from edacore_problems.readers.text import require_room
 from edacore_shared.facts import ExclusivePairs
 
@@ -16,14 +16,15 @@ from edacore_shared.facts import ExclusivePairs
 class Clique(ProblemSpec):
     """Maximise the number of vertices that are all adjacent to each other."""
 
-    file: InputFile = Field(description="A DIMACS graph.")
+    file: InputFile = Field(description="A graph: DIMACS, edge list or .mtx.")
 
     @classmethod
     def recognises(cls, file: Path) -> bool:
         return is_graph_for("clique", file)
 
     def build(self) -> Problem:
-        strangers = _complement(read_graph(self.file))
+        listed = read_edges(self.file)
+        strangers = _complement(listed.graph())
         size, pairs = strangers.size, strangers.edges()
         count = bit_structure(size, np.arange(size)[:, None], 1, 0, [0, 1])
         structure = joined(count, bit_structure(size, pairs, 1, 0, [0, 0, -2]))
@@ -38,7 +39,7 @@ class Clique(ProblemSpec):
             structure,
             "maximize",
             repair=repair,
-            data={"exclusive_pairs": pairs},
+            details=listed.details,
             facts=(ExclusivePairs(pairs),),
         )
 

@@ -1,5 +1,6 @@
 """Graph colouring."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +8,7 @@ from pydantic import Field
 
 from edacore import Array, Categorical, Genomes, Graph, InputFile, Problem, ProblemSpec, Structure
 from edacore.kernels import inline, jit, parallel_for
-from edacore_problems.readers.graphs import is_graph_for, read_graph
+from edacore_problems.readers.graphs import is_graph_for, read_edges
 from edacore_shared.facts import ColoringEdges, ConflictEdges
 
 _CODES_IN_A_BYTE = 256
@@ -17,7 +18,7 @@ _CLIQUE_STARTS = 32  # the vertices of highest degree, from each of which a cliq
 class Coloring(ProblemSpec):
     """Minimise the number of colours with which no two neighbours are alike."""
 
-    file: InputFile = Field(description="A DIMACS graph.")
+    file: InputFile = Field(description="A graph: DIMACS, edge list or .mtx.")
     colors: int | None = Field(
         None, ge=1, le=2**16, description="Fix the colours, and minimise the conflicting edges."
     )
@@ -27,8 +28,10 @@ class Coloring(ProblemSpec):
         return is_graph_for("coloring", file)
 
     def build(self) -> Problem:
-        graph = read_graph(self.file)
-        return _fewest_conflicts(graph, self.colors) if self.colors else _fewest_colors(graph)
+        listed = read_edges(self.file)
+        graph = listed.graph()
+        problem = _fewest_conflicts(graph, self.colors) if self.colors else _fewest_colors(graph)
+        return replace(problem, details=listed.details)
 
 
 def _conflicts(graph: Graph, colors: int) -> Structure:

@@ -1,5 +1,6 @@
 """Minimum vertex cover."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
@@ -10,7 +11,7 @@ from edacore import Array, Genomes, Graph, InputFile, Problem, ProblemSpec
 from edacore.kernels import Word, inline, jit, parallel_for, random_bits, random_key
 from edacore_problems.kernels.shuffle import shuffle
 from edacore_problems.problems.structures import bit_structure, joined, structured
-from edacore_problems.readers.graphs import is_graph_for, read_graph
+from edacore_problems.readers.graphs import is_graph_for, read_edges
 from edacore_problems.readers.text import require_room
 from edacore_shared.facts import CoverEdges
 
@@ -21,7 +22,7 @@ class VertexCover(ProblemSpec):
     size: int | None = Field(None, ge=1, le=2**30, description="The number of vertices.")
     edges: int | None = Field(None, ge=0, description="The number of edges.")
     seed: int = Field(0, ge=0, description="Chooses the graph.")
-    file: InputFile | None = Field(None, description="In place of the others: a DIMACS graph.")
+    file: InputFile | None = Field(None, description="Or a graph: DIMACS, edge list or .mtx.")
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -39,7 +40,8 @@ class VertexCover(ProblemSpec):
 
     def build(self) -> Problem:
         if self.file:
-            return cover_problem(read_graph(self.file, loops_matter=True))
+            listed = read_edges(self.file, loops_matter=True)
+            return replace(cover_problem(listed.graph()), details=listed.details)
         assert self.size is not None and self.edges is not None
         require_room(self.size + 2 * self.edges)
         return cover_problem(random_graph(self.size, self.edges, self.seed))

@@ -35,7 +35,6 @@ class MultiobjectiveKnapsack(ProblemSpec):
             directions=tuple("maximize" for _ in range(self.knapsacks)),
             evaluate=evaluate,
             repair=repair,
-            data={"knapsack_profits": profits, "knapsack_weights": weights},
         )
 
 

@@ -1,7 +1,6 @@
 """The permutation flow shop."""
 
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,10 +9,11 @@ from pydantic import Field, model_validator
 
 from edacore import Array, Genomes, InputError, InputFile, Permutation, Problem, ProblemSpec
 from edacore.kernels import jit, parallel_for
-from edacore_problems.readers.flowshops import read_times
-from edacore_problems.readers.numbers import as_table, require_one
-from edacore_problems.readers.text import extension, lines
+from edacore_problems.readers.flowshops import holds_times, read_times
+from edacore_problems.readers.matrices import Matrix, as_times
+from edacore_problems.readers.numbers import require_one
 from edacore_shared.facts import ProcessingTimes
+from edacore_shared.tables.files import extension
 
 
 class FlowShop(ProblemSpec):
@@ -32,20 +32,18 @@ class FlowShop(ProblemSpec):
 
     @classmethod
     def recognises(cls, file: Path) -> bool:
-        head = " ".join(word for line in islice(lines(file), 1) for word in line.words).lower()
-        return extension(file) == ".fsp" or head.startswith("number of jobs, number of machines")
+        return extension(file) == ".fsp" or holds_times(file)
 
     def build(self) -> Problem:
-        by_machine = (
-            read_times(self.file, self.instance) if self.file else as_table(self.times, "times")
-        )
+        given = Matrix(read_times(self.file, self.instance)) if self.file else as_times(self.times)
+        by_machine, jobs = given.values, given.columns
         for machine, job in np.argwhere(by_machine < 0)[:1]:
             raise InputError(f"job {job} has a negative time on machine {machine}, counting from 0")
         times = np.ascontiguousarray(by_machine.T)
         return Problem(
             Permutation(len(times)),
             evaluate=partial(_makespans, times),
-            data={"processing-times": times},
+            details=(lambda order: {"order": [jobs[job] for job in order]}) if jobs else None,
             facts=(ProcessingTimes(times),),
         )
 

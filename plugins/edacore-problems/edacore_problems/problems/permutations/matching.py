@@ -9,7 +9,8 @@ from pydantic import Field, model_validator
 from edacore import Array, DistanceMatrix, Genomes, InputError, Permutation, Problem, ProblemSpec
 from edacore.kernels import jit, parallel_for
 from edacore_problems.problems.permutations.qap import partner_ranks
-from edacore_problems.readers.numbers import as_table, require_one
+from edacore_problems.readers.matrices import as_square
+from edacore_problems.readers.numbers import require_one
 from edacore_problems.readers.qaplib import MOST_FACILITIES
 from edacore_shared.facts import FacilityFlows
 
@@ -46,20 +47,18 @@ class GraphMatching(ProblemSpec):
             raise InputError(
                 f"pattern has {used} vertices, more than the {size} of scene; swap them"
             )
-        # Between graphs of one size, expanding the squares leaves a quadratic assignment.
-        data = {"flows": pattern, "site-distances": -2 * scene} if used == size else {}
         nearness = np.pad(np.abs(pattern), (0, size - used))
         return Problem(
             Permutation(size),
             evaluate=partial(_mismatches, pattern, scene),
             distances=DistanceMatrix(partial(partner_ranks, nearness)),
-            data=data,
+            # Between graphs of one size, expanding the squares leaves a quadratic assignment.
             facts=(FacilityFlows(pattern, -2 * scene),) if used == size else (),
             details=lambda partners: {"pairs": [[i, int(partners[i])] for i in range(used)]},
         )
 
     def _given(self) -> tuple[Array, Array]:
-        return as_table(self.pattern, "pattern", True), as_table(self.scene, "scene", True)
+        return as_square(self.pattern, "pattern").values, as_square(self.scene, "scene").values
 
     def _generate(self, size: int) -> tuple[Array, Array]:
         rng = np.random.default_rng(self.seed)

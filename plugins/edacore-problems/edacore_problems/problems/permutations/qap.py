@@ -18,13 +18,12 @@ from edacore import (
     ProblemSpec,
 )
 from edacore.kernels import jit, parallel_for
+from edacore_problems.readers.matrices import Matrix, as_square
 from edacore_problems.readers.numbers import (
-    as_table,
     from_one,
     require_one,
 )
-from edacore_problems.readers.qaplib import MOST_FACILITIES, read_matrices
-from edacore_problems.readers.text import lines
+from edacore_problems.readers.qaplib import holds_matrices, read_matrices
 from edacore_shared.facts import FacilityFlows
 
 
@@ -43,22 +42,22 @@ class Qap(ProblemSpec):
 
     @classmethod
     def recognises(cls, file: Path) -> bool:
-        content = lines(file)
-        first = next(content, None)
-        if first is None or len(first.words) != 1 or not first.words[0].isdecimal():
-            return False
-        size = float(first.words[0])
-        return 0 < size <= MOST_FACILITIES and sum(len(x.words) for x in content) == 2 * size**2
+        return holds_matrices(file)
 
     def build(self) -> Problem:
         if self.file is not None:
-            first, second = read_matrices(self.file)
+            flows, distances = map(Matrix, read_matrices(self.file))
         else:
-            first = as_table(self.flows, "flows", square=True)
-            second = as_table(self.distances, "distances", square=True)
-            if len(first) != len(second):
-                raise InputError(f"flows has {len(first)} rows, but distances has {len(second)}")
+            flows = as_square(self.flows, "flows")
+            distances = as_square(self.distances, "distances")
+        first, second = flows.values, distances.values
+        if len(first) != len(second):
+            raise InputError(f"flows has {len(first)} rows, but distances has {len(second)}")
         evaluate = partial(_costs, first, second)
+
+        def details(sites: Any) -> dict[str, Any]:
+            facilities, names = (each.rows or range(len(first)) for each in (flows, distances))
+            return {"sites": {str(f): names[s] for f, s in zip(facilities, sites, strict=True)}}
 
         def solution_text(sites: Any) -> str:
             cost = evaluate(np.array([sites], np.int32))[0]
@@ -70,8 +69,8 @@ class Qap(ProblemSpec):
             Permutation(len(first)),
             evaluate=evaluate,
             distances=DistanceMatrix(partial(partner_ranks, nearness)),
-            data={"flows": first, "site-distances": second},
             facts=(FacilityFlows(first, second),),
+            details=details if flows.rows or distances.rows else None,
             solution_text=solution_text,
         )
 
