@@ -1,5 +1,6 @@
 import math
 import pickle
+from unittest import mock
 
 import pytest
 
@@ -87,3 +88,63 @@ def test_it_finds_a_front():
     )
     assert min(trial.values[0] for trial in study.best_trials) <= 1
     assert sum(trial.values[0] for trial in study.trials[-100:]) < 650  # by chance, 800
+
+
+def test_a_study_resumed_every_few_trials_is_the_same_study(tmp_path):
+    file = optuna.storages.journal.JournalFileBackend(str(tmp_path / "log"))
+    for _ in range(10):
+        storage = optuna.storages.JournalStorage(file)
+        study = optimised(mixed, 3, storage=storage, study_name="s", load_if_exists=True)
+    assert [t.params for t in study.trials] == [t.params for t in optimised(mixed, 30).trials]
+
+
+def test_two_samplers_that_take_the_same_step_go_separate_ways():
+    first = optimised(sphere, 10, "cma")
+    second = optuna.load_study(
+        study_name=first.study_name, storage=first._storage, sampler=lab.EdaSampler("cma", seed=1)
+    )
+    seen_by_both = [first.ask(), second.ask()]
+    stale = second.get_trials()
+    sphere(seen_by_both[0])
+    with mock.patch.object(second, "get_trials", return_value=stale):
+        sphere(seen_by_both[1])
+    for study in [first, second] * 20:
+        study.optimize(sphere, 1)
+    assert len({repr(trial.params) for trial in first.trials}) == len(first.trials) - 1
+
+
+@pytest.mark.parametrize(("low", "high"), [(-20, 20), (0.5, 2)])
+def test_a_range_may_change_and_a_parameter_may_be_added(low, high):
+    def changed(trial):
+        return sum((trial.suggest_float(f"x{i}", low, high) - 1.5) ** 2 for i in range(4))
+
+    study = optimised(lambda trial: 50 + sphere(trial), 20)
+    study.optimize(changed, 400)
+    assert study.best_value < 1e-3
+
+
+def test_widening_a_range_reaches_an_optimum_outside_the_old_one():
+    def reaching(limit):
+        return lambda t: sum((t.suggest_float(f"x{i}", -limit, limit) - 4) ** 2 for i in range(3))
+
+    study = optimised(reaching(1), 40)
+    study.optimize(reaching(10), 300)
+    assert study.best_value < 1e-3
+
+
+def test_a_range_may_depend_on_another_parameter():
+    def objective(trial):
+        top = trial.suggest_float("top", 1, 10)
+        return (top - 5) ** 2 + (trial.suggest_float("x", 0, top) - 2) ** 2
+
+    assert optimised(objective, 250).best_value < 1e-3
+
+
+def test_constraints_count():
+    def objective(trial):
+        value = sphere(trial)
+        trial.set_constraint("first", 2 - trial.params["x0"])
+        trial.set_constraint("second", trial.params["x1"] + 1)
+        return value
+
+    assert optimised(objective, 500).best_value == pytest.approx(1 + 4, abs=0.05)

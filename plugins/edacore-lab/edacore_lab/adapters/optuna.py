@@ -2,66 +2,70 @@
 
 import math
 import threading
-from dataclasses import dataclass
 from typing import Any
+from zlib import crc32
 
 import numpy as np
 
 import edacore as eda
+from edacore_lab.adapters.optuna_space import Parameters, Survey, constraints_of
 from edacore_lab.extras import needing
 
 with needing("optuna"):
     from optuna import Study
-    from optuna.distributions import BaseDistribution, CategoricalDistribution, IntDistribution
+    from optuna.distributions import BaseDistribution
     from optuna.samplers import BaseSampler, RandomSampler
-    from optuna.search_space import IntersectionSearchSpace
     from optuna.trial import FrozenTrial, TrialState
 
 # Optuna decides when to stop.
 _NO_LIMIT = 2**62
-# A trial that holds up a generation while this many others start is taken as abandoned.
-_PATIENCE = 100
+# A trial is taken as abandoned once this many have finished for each that is running.
+_PATIENCE = 10
+# The system attribute in which a trial records its step of a search.
+_STEP = "edacore:step"
 
 
 class EdaSampler(BaseSampler):
-    """Samples the parameters that all completed trials share with an edacore algorithm.
+    """Samples a study's parameters with an edacore algorithm.
 
-    The others, and those of the first trial, are drawn at random.
+    Conditional parameters, and those of the first trial, are drawn at random. Each trial records
+    its step of the search, so a resumed study goes on as if it had not stopped.
+
+    Args:
+        algorithm: a preset's name, or a table of parts.
+        seed: makes a study repeatable.
     """
 
     def __init__(self, algorithm: Any = "auto", *, seed: int | None = None) -> None:
         self._algorithm = algorithm
-        self._rng, self._random = np.random.default_rng(seed), RandomSampler(seed)
+        self._entropy = np.random.SeedSequence(seed).entropy
         self._forget()
 
     def _forget(self) -> None:
         self._lock = threading.Lock()
         self._study_name: str | None = None
-        self._shared = IntersectionSearchSpace()
+        self._survey = Survey()
         self._search: _Search | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        """A search holds generators. The copy starts a new one from the study's trials."""
-        return {key: vars(self)[key] for key in ("_algorithm", "_rng", "_random")}
+        """A search holds generators. The copy replays it from the study's trials."""
+        return {key: vars(self)[key] for key in ("_algorithm", "_entropy")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         self._forget()
 
     def reseed_rng(self) -> None:
-        self._rng = np.random.default_rng()
-        self._random.reseed_rng()
+        self._entropy = np.random.SeedSequence().entropy
 
     def infer_relative_search_space(
         self, study: Study, trial: FrozenTrial
     ) -> dict[str, BaseDistribution]:
         with self._lock:
             if study.study_name != self._study_name:
-                self._study_name, self._search = study.study_name, None
-                self._shared = IntersectionSearchSpace()
-            return {
-                k: each for k, each in self._shared.calculate(study).items() if not each.single()
-            }
+                self._study_name, self._survey, self._search = study.study_name, Survey(), None
+            self._survey.read(study.get_trials(deepcopy=False))
+            return self._survey.distributions()
 
     def sample_relative(
         self, study: Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]
@@ -69,17 +73,26 @@ class EdaSampler(BaseSampler):
         if not search_space:
             return {}
         with self._lock:
-            trials, search = study.get_trials(deepcopy=False), self._search
-            if search is not None and search.distributions == search_space:
-                search.catch_up(trials)
-            if search is None or search.distributions != search_space or search.optimizer.done:
-                seed = int(self._rng.integers(2**32))
-                restart = search is not None and search.optimizer.done
-                search = self._search = _Search(study, search_space, self._algorithm, seed)
-                if restart:  # the old trials would lead it back to where the last one ended
-                    search.told = {each.number for each in trials}
-                search.catch_up(trials)
-            return search.suggest(trial.number, self._rng)
+            trials = study.get_trials(deepcopy=False)
+            task = _Task(study, search_space, sorted(self._survey.constraints), self._algorithm)
+            search = self._search
+            if search is None or search.task.name != task.name:
+                search = _Search.latest(task, trials)
+            answer = None
+            if search is not None and search.follow(trials):
+                answer = search.suggest(trial.number, trials)
+            if search is None or answer is None:
+                # After a search has ended, its trials would only lead the next to the same place.
+                since = trial.number if search and search.optimizer.done else 0
+                search = _Search(task, self._seed(trial.number), since)
+                answer = search.suggest(trial.number, trials)
+            if answer is None:  # the trials so far have exhausted the space
+                search = _Search(task, self._seed(trial.number), trial.number)
+                answer = search.suggest(trial.number, [])
+            assert answer is not None
+            self._search, (parameters, step) = search, answer
+            study._storage.set_trial_system_attr(trial._trial_id, _STEP, step)
+            return parameters
 
     def sample_independent(
         self,
@@ -88,111 +101,118 @@ class EdaSampler(BaseSampler):
         param_name: str,
         param_distribution: BaseDistribution,
     ) -> Any:
-        return self._random.sample_independent(study, trial, param_name, param_distribution)
+        # Seeded by the trial, or a sampler with one seed would repeat itself at every resume.
+        random = RandomSampler(self._seed(trial.number, crc32(ascii(param_name).encode())))
+        return random.sample_independent(study, trial, param_name, param_distribution)
+
+    def _seed(self, *place: int) -> int:
+        return int(np.random.SeedSequence(self._entropy, spawn_key=place).generate_state(1)[0])
 
 
-@dataclass(frozen=True)
-class _Axis:
-    """One parameter as one number of a solution."""
+class _Task:
+    """What a search is for. It goes on only while the `name` stays the same."""
 
-    of: Any
-
-    @property
-    def space(self) -> eda.Space:
-        if isinstance(self.of, CategoricalDistribution):
-            return eda.Choice(range(len(self.of.choices)))
-        if self.of.log:
-            margin = 0.5 if isinstance(self.of, IntDistribution) else 0
-            return eda.Real(math.log(self.of.low - margin), math.log(self.of.high + margin))
-        if self.of.step is None:
-            return eda.Real(self.of.low, self.of.high)
-        return eda.Integer(0, self.number(self.of.high))
-
-    def number(self, value: Any) -> float:
-        if isinstance(self.of, CategoricalDistribution):
-            return int(self.of.to_internal_repr(value))
-        value = min(max(value, self.of.low), self.of.high)  # an enqueued one may lie outside
-        if self.of.log:
-            return math.log(value)
-        return float(value if self.of.step is None else round((value - self.of.low) / self.of.step))
-
-    def value(self, number: float) -> Any:
-        if isinstance(self.of, CategoricalDistribution):
-            return self.of.choices[int(number)]
-        if self.of.log:
-            number = math.exp(number)
-        elif self.of.step is not None:
-            number = self.of.low + int(number) * self.of.step
-        number = min(max(number, self.of.low), self.of.high)
-        return round(number) if isinstance(self.of, IntDistribution) else float(number)
+    def __init__(
+        self,
+        study: Study,
+        distributions: dict[str, BaseDistribution],
+        constraints: list[str],
+        algorithm: Any,
+    ) -> None:
+        self.distributions, self.constraints, self.algorithm = distributions, constraints, algorithm
+        self.directions = [direction.name.lower() for direction in study.directions]
+        self.name = crc32(ascii([distributions, constraints]).encode() + eda.json_bytes(algorithm))
 
 
 class _Search:
-    """One run of the algorithm, which learns of trials from the study's storage."""
+    """One run of the algorithm. A step tells it of finished trials and asks for one solution."""
 
-    def __init__(
-        self, study: Study, distributions: dict[str, BaseDistribution], algorithm: Any, seed: int
-    ) -> None:
-        self.distributions = distributions
-        self.told: set[int] = set()
-        self._axes = {name: _Axis(each) for name, each in distributions.items()}
-        self._space = _joined({name: axis.space for name, axis in self._axes.items()})
-        self._asked: dict[int, Any] = {}
-        self._starved = 0
-        ways = [direction.name.lower() for direction in study.directions]
-        self._failure = [math.nan] * len(ways)
+    def __init__(self, task: _Task, seed: int, since: int) -> None:
+        self.task, self._parameters = task, Parameters(task.distributions)
+        self._origin = {"task": task.name, "seed": seed, "since": since}
+        self._rng = np.random.default_rng(seed)
+        self._told: set[int] = set()
+        # The trials that it has answered, and the last of them.
+        self._stepped: set[int] = set()
+        self._last = -1
+        # By trial: its solution, and how many trials had been told when it began.
+        self._asked: dict[int, tuple[Any, int]] = {}
+        ways = task.directions
         aim: Any = {"directions": ways} if len(ways) > 1 else {"direction": ways[0]}
         self.optimizer = eda.Optimizer(
-            self._space, algorithm=algorithm, seed=seed, max_evaluations=_NO_LIMIT, **aim
+            self._parameters.space,
+            algorithm=task.algorithm,
+            seed=seed,
+            max_evaluations=_NO_LIMIT,
+            **aim,
         )
 
-    def catch_up(self, trials: list[FrozenTrial]) -> None:
+    @classmethod
+    def latest(cls, task: _Task, trials: list[FrozenTrial]) -> "_Search | None":
+        """The start of the study's latest search, if that was for this task."""
+        steps = (trial.system_attrs.get(_STEP) for trial in reversed(trials))
+        step = next(filter(None, steps), None)
+        return (
+            cls(task, step["seed"], step["since"]) if step and step["task"] == task.name else None
+        )
+
+    def follow(self, trials: list[FrozenTrial]) -> bool:
+        """Replay the steps that others took. False if two took the same one, or one differs."""
         for trial in trials:
-            if trial.number in self.told or not trial.state.is_finished():
-                continue
-            self.told.add(trial.number)
-            asked = self._asked.pop(trial.number, None)
-            fits = all(trial.distributions.get(k) == each for k, each in self.distributions.items())
-            if trial.state != TrialState.COMPLETE or not fits:
-                self._tell(asked, self._failure)
-                continue
-            actual = {name: trial.params[name] for name in self._axes}
-            # If some parameters were fixed, the value also stands for what was asked.
-            self._tell(asked, trial.values)
-            if asked is None or actual != self._parameters(asked):
-                self._tell(self._solution(actual), trial.values)
+            step = trial.number not in self._stepped and trial.system_attrs.get(_STEP)
+            if step and step["seed"] == self._origin["seed"]:
+                if step["after"] != self._last:
+                    return False
+                answer = self._step(trial.number, [trials[number] for number in step["told"]])
+                if answer is None or answer[1] != step:
+                    return False
+        return True
 
-    def suggest(self, number: int, rng: np.random.Generator) -> dict[str, Any]:
-        if self._starved > _PATIENCE:
-            while self._asked:
-                self._tell(self._asked.popitem()[1], self._failure)
-        if not self.optimizer.done and len(batch := self.optimizer.ask(1)):
-            self._asked[number], self._starved = batch[0], 0
-            return self._parameters(batch[0])
-        # The rest of the generation is still being evaluated elsewhere.
-        self._starved += 1
-        return self._parameters(self._space.decode(self._space.random(1, rng))[0])
+    def suggest(self, number: int, trials: list[FrozenTrial]) -> tuple[dict[str, Any], Any] | None:
+        """The parameters of a trial, and the record of this step. None if the run has ended."""
+        unheard = (
+            each for each in trials[self._origin["since"] :] if each.number not in self._told
+        )
+        return self._step(number, [each for each in unheard if each.state.is_finished()])
 
-    def _tell(self, solution: Any, values: list[float]) -> None:
-        if solution is not None and not self.optimizer.done:
-            self.optimizer.tell([solution], [values if len(values) > 1 else values[0]])
+    def _step(self, number: int, finished: list[FrozenTrial]) -> tuple[dict[str, Any], Any] | None:
+        for trial in finished:
+            self._hear(trial)
+        overdue = len(self._told) - _PATIENCE * len(self._asked)
+        for late in [each for each, (_, began) in self._asked.items() if began < overdue]:
+            self._tell(self._asked.pop(late)[0], None)
+        if self.optimizer.done:
+            return None
+        if len(batch := self.optimizer.ask(1)):
+            self._asked[number] = batch[0], len(self._told)
+        else:  # the rest of the generation is still being evaluated elsewhere
+            batch = self._parameters.space.decode(self._parameters.space.random(1, self._rng))
+        parameters = self._parameters.of(batch[0])
+        step = self._origin | {"after": self._last, "told": [each.number for each in finished]}
+        self._stepped.add(number)
+        self._last = number
+        return parameters, step | {"check": crc32(ascii(parameters).encode())}
 
-    def _parameters(self, solution: Any) -> dict[str, Any]:
-        numbers = solution.values() if isinstance(solution, dict) else solution.tolist()
-        return {k: axis.value(x) for (k, axis), x in zip(self._axes.items(), numbers, strict=True)}
+    def _hear(self, trial: FrozenTrial) -> None:
+        self._told.add(trial.number)
+        asked, _ = self._asked.pop(trial.number, (None, 0))
+        complete = trial.state == TrialState.COMPLETE
+        # If some parameters were fixed, the value also stands for what was asked.
+        self._tell(asked, trial if complete else None)
+        if complete and (asked is None or not _within(self._parameters.of(asked), trial.params)):
+            self._tell(self._parameters.solution(trial.params), trial)
 
-    def _solution(self, parameters: dict[str, Any]) -> Any:
-        numbers = {name: axis.number(parameters[name]) for name, axis in self._axes.items()}
-        return numbers if isinstance(self._space, eda.Mixed) else np.array(list(numbers.values()))
+    def _tell(self, solution: Any, trial: FrozenTrial | None) -> None:
+        """Without a trial, it is a failure."""
+        if solution is None or self.optimizer.done:
+            return
+        values = trial.values if trial else [math.nan] * len(self.task.directions)
+        told: Any = values if len(values) > 1 else values[0]
+        if self.task.constraints:
+            known = constraints_of(trial) if trial else {}
+            told = told, [known.get(name, 0.0) for name in self.task.constraints]
+        self.optimizer.tell([solution], [told])
 
 
-def _joined(members: dict[str, Any]) -> eda.Space:
-    """The narrowest kind of space, on which the most presets work."""
-    parts = list(members.values())
-    if all(isinstance(part, eda.Choice) for part in parts):
-        sizes = [len(part.values) for part in parts]
-        return eda.Binary(len(sizes)) if max(sizes) == 2 else eda.Categorical(sizes)
-    for kind in eda.Real, eda.Integer:
-        if all(isinstance(part, kind) for part in parts):
-            return kind([part.low for part in parts], [part.high for part in parts])
-    return eda.Mixed(members)
+def _within(some: dict[str, Any], whole: dict[str, Any]) -> bool:
+    return some == {name: whole.get(name) for name in some}
