@@ -12,7 +12,7 @@ import pytest
 
 import edacore as eda
 import edacore_lab as lab
-from edacore_lab.study import dispatch
+from edacore_lab.study import runs as performing
 from edacore_lab.study.store import writing
 
 TRAPS = {
@@ -48,8 +48,8 @@ def own(objective, **more):
 
 @pytest.fixture
 def performed(monkeypatch):
-    runs, perform = [], dispatch.perform
-    monkeypatch.setattr(dispatch, "perform", lambda run: runs.append(run) or perform(run))
+    runs, perform = [], performing.perform
+    monkeypatch.setattr(performing, "perform", lambda run: runs.append(run) or perform(run))
     return runs
 
 
@@ -272,7 +272,7 @@ def test_a_problems_own_sweep_of_the_algorithm_makes_series_of_its_own():
 def test_a_store_of_a_later_release_is_refused(tmp_path):
     lab.run_study(own(sum), store := tmp_path / "store")
     with closing(sqlite3.connect(store)) as database:
-        database.execute("PRAGMA user_version = 2")
+        database.execute("PRAGMA user_version = 3")
     with pytest.raises(eda.InputError, match="later release"):
         lab.Results.load(store)
 

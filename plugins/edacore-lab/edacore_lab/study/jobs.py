@@ -20,14 +20,15 @@ Rows = list[tuple[dict[str, Any], str]]
 _REFERENCE_SEEDS = 2**31
 
 
-def jobs(design: Design) -> Iterator[Asking[Rows]]:
-    return (_job(design, cell, seed) for cell in design.cells() for seed in design.seeds)
+def jobs(design: Design, cells: list[Cell]) -> Iterator[Asking[Rows]]:
+    """A job for each cell and seed."""
+    return (_job(design, cell, seed) for cell in cells for seed in design.seeds)
 
 
 def _job(design: Design, cell: Cell, seed: int) -> Asking[Rows]:
     study, run, labels, judged = design.study, cell.run, cell.labels, cell.has_goal
     if study.reference is not None and not judged:
-        judged, long_run, values = True, design.reference_run(run), []
+        judged, long_run, values = True, design.reference_run(cell), []
         for number in range(study.reference.runs):
             asked = long_run.having({"seed": _REFERENCE_SEEDS + number})
             if "error" in (outcome := (yield asked)):

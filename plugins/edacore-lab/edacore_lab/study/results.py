@@ -23,21 +23,27 @@ _NESTED = ("curve", "x", "front")
 
 
 class Results:
-    """
+    """The rows of a study, and the tables that compare its algorithms.
+
     Attributes:
         rows: a dict for each run, with its best solution `x` and its `curve` of
             (evaluations, value). With bisection, only the runs at the size that was found.
-        facts: the title, the baseline, and how many `jobs` there are and have `finished`.
+        facts: the title, the baseline, the revision, and how many `jobs` there are and have
+            `finished`.
     """
 
     def __init__(self, facts: dict[str, Any], rows: list[dict[str, Any]]) -> None:
         self.facts, self.rows = facts, rows
 
     @classmethod
-    def load(cls, store: str | PathLike[str]) -> Results:
-        """Read a study's SQLite file, even while the study runs."""
+    def load(cls, store: str | PathLike[str], revision: int = -1) -> Results:
+        """Read a study's SQLite file, even while the study runs.
+
+        Each change to the study, or to what its runs depend on, begins a `revision`. They count
+        from 0, or back from the latest.
+        """
         with reading(Path(store)) as opened:
-            return cls(*opened.contents())
+            return cls(*opened.contents(revision))
 
     def frame(self) -> pd.DataFrame:
         """A row for each run."""

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import edacore as eda
-from edacore_lab.study.design import Design
+from edacore_lab.study.audit import Audit
+from edacore_lab.study.design import Cell, Design
 from edacore_lab.study.dispatch import Pooled, Serial
+from edacore_lab.study.identity import digest
 from edacore_lab.study.jobs import Asking, Rows, jobs
 from edacore_lab.study.results import Results
 from edacore_lab.study.runs import Outcome, Run
@@ -56,14 +59,39 @@ def run_study(
         runner = Pooled(workers=workers, executor=executor, threads=design.study.threads)
     with eda.interrupting_on_signals(), ExitStack() as stack:
         opened = stack.enter_context(writing(None if store is None else Path(store)))
-        opened.begin(_facts(design), retry_failed)
+        stack.callback(runner.close)
+        cells = _audited(list(design.cells()), opened, runner)
+        opened.begin(_facts(design), _signature(design, cells), retry_failed)
         tick = stack.enter_context(_progress_bar(design.jobs)) if progress else lambda *_: None
-        _Schedule(opened, stack.enter_context(closing(runner)), tick).finish(jobs(design))
+        _Schedule(opened, runner, tick).finish(jobs(design, cells))
         return Results(*opened.contents())
 
 
 def default_store(study: Path) -> Path:
+    """The SQLite file beside a study file."""
     return study.with_suffix(".sqlite")
+
+
+def _audited(cells: list[Cell], store: Store, runner: Serial) -> list[Cell]:
+    """The cells, each with the version of its objective that fresh values show."""
+    runs = {cell.run.problem: cell.run for cell in cells if cell.run.version is not None}
+    waiting, started, versions = list(runs.values()), 0, {}
+    while len(versions) < len(runs):
+        while waiting and runner.has_room(started - len(versions)):
+            runner.start(Audit(run := waiting.pop(), store.versions(run.problem)))
+            started += 1
+        for audit, found in runner.finished():
+            versions[audit.key] = found["version"]
+            store.add_witnesses(audit.key, found["version"], found["probes"], probe=True)
+    return [replace(c, run=replace(c.run, version=versions.get(c.run.problem))) for c in cells]
+
+
+def _signature(design: Design, cells: list[Cell]) -> str:
+    """A hash of all that decides the study's rows."""
+    sizing, reference = design.study.bisection, design.study.reference
+    targets = [design.reference_run(c).key for c in cells if reference and not c.has_goal]
+    keys = [(cell.labels, cell.run.key) for cell in cells]
+    return digest([keys, design.seeds, repr(sizing), reference and reference.runs, targets])
 
 
 def _facts(design: Design) -> dict[str, Any]:
@@ -96,7 +124,7 @@ class _Schedule:
             if not self._waiting:
                 return
             for run, outcome in self._runner.finished():
-                self._store.add_run(run.key, outcome)
+                self._store.add_run(run, outcome)
                 self._tick(0, 1)
                 self._answered += [(*job, outcome) for job in self._waiting.pop(run.key)]
 

@@ -1,8 +1,8 @@
 """One run of a study: what identifies it, and what is kept of it."""
 
-import hashlib
 import json
 import math
+import re
 import sys
 import time
 from collections.abc import Mapping
@@ -11,17 +11,25 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numba.core import event
-from pydantic import BaseModel
 
 import edacore as eda
 from edacore_lab.bisection import finished_run
 from edacore_lab.study.clock import ProcessorClock
+from edacore_lab.study.identity import digest
 
 Outcome = dict[str, Any]
+# A genome, and its values followed by its violation.
+Witness = tuple[list[float], list[float]]
 
 _LONGEST_CURVE = 200
 _SHORT = 2.0
+_FOLDERS = re.compile(
+    r"""(?<![^\s'"=(\[,])"""  # at the start of a word,
+    r"(?:[A-Za-z]:)?[/\\]+"  # a root,
+    r"""(?:[^/\\\n'":,]*[^/\\\s'":,][/\\]+)+"""  # and the names of folders
+)
 _COPIED = (
     *("direction", "value", "violation", "evaluations", "candidates", "generations"),
     *("stop_reason", "seconds"),
@@ -30,44 +38,54 @@ _COPIED = (
 
 @dataclass(frozen=True)
 class Run:
+    """A config in the making, with the hashes under which its outcome is stored.
+
+    Attributes:
+        corner: the reference point of a front's hypervolume.
+        problem: a hash of the problem's data and code.
+        setup: a hash of all the rest.
+        version: of an objective that is audited; None for any other.
+    """
+
     table: dict[str, Any]
     overrides: dict[str, Any]
     folder: Path
-    # A hash of the files and code that the table only names.
-    inputs: str = ""
-    # The reference point of a front's hypervolume.
     corner: list[float] | None = None
+    problem: str = ""
+    setup: str = ""
+    version: int | None = None
 
     @cached_property
     def key(self) -> str:
-        return digest([self.table, self.overrides, self.inputs, *(self.corner or ())])
+        return digest([self.problem, self.version, self.setup, self.corner])
 
     def config(self) -> eda.Config:
         return eda.load_config(self.table, self.overrides, folder=self.folder)
 
-    def having(self, overrides: Mapping[str, Any]) -> "Run":
-        return replace(self, overrides={**self.overrides, **overrides})
+    def having(self, numbers: Mapping[str, float]) -> "Run":
+        """The same with these config paths set."""
+        overrides, setup = {**self.overrides, **numbers}, digest([self.setup, numbers])
+        return replace(self, overrides=overrides, setup=setup)
+
+    def perform(self) -> Outcome:
+        return perform(self)
+
+    def failure(self, message: str) -> Outcome:
+        return {"seed": self.overrides["seed"], "stop_reason": "error", "error": public(message)}
 
 
-def digest(data: Any) -> str:
-    text = json.dumps(data, sort_keys=True, default=_identity)
-    return hashlib.sha256(text.encode()).hexdigest()[:32]
+def witness(solution: eda.Solution) -> Witness:
+    """What an audit needs to evaluate a solution again and compare."""
+    return solution.stored.tolist(), [*np.ravel(solution.value).tolist(), solution.violation]
 
 
-def _identity(value: Any) -> Any:
-    if isinstance(value, BaseModel):
-        return [type(value).__qualname__, list(value)]
-    if hasattr(value, "tolist"):
-        return value.tolist()
-    if hasattr(value, "edges"):
-        return list(value.edges())
-    if callable(value):
-        return eda.shareable(value)
-    return str(value) if isinstance(value, Path | range) else type(value).__qualname__
+def public(text: str) -> str:
+    """The text without the folders of absolute paths, and without undecodable bytes."""
+    return _FOLDERS.sub("", text).encode(errors="backslashreplace").decode()
 
 
 def perform(run: Run) -> Outcome:
-    """A failure is an outcome too."""
+    """Make the run, and give what is kept of it. A failure is an outcome too."""
     try:
         config = run.config()
         result, processor_seconds, cold = _timed(config)
@@ -77,7 +95,7 @@ def perform(run: Run) -> Outcome:
         several = {} if isinstance(result.direction, str) else _front(result, run.corner)
     except (Exception, SystemExit) as error:
         kind = "" if isinstance(error, eda.EdaError) else f"{type(error).__name__}: "
-        return failure(run, f"{kind}{error}")
+        return run.failure(f"{kind}{error}")
     assert result.space is not None
     population = result.config["algorithm"].get("population")
     return {
@@ -90,6 +108,7 @@ def perform(run: Run) -> Outcome:
         **several,
         **result.counters,
         **{f"seconds_{phase}": seconds for phase, seconds in result.timings.items()},
+        **({} if run.version is None else {"witness": witness(result.solutions[0])}),
         "curve": _curve(result),
         "x": json.loads(eda.json_bytes(result.solutions[0].plain())),
     }
@@ -114,10 +133,6 @@ def _front(result: eda.Result, corner: list[float] | None) -> Outcome:
         **({"hypervolume": result.hypervolume(corner)} if corner else {}),
         "front": [solution.value for solution in result.front],
     }
-
-
-def failure(run: Run, message: str) -> Outcome:
-    return {"seed": run.overrides["seed"], "stop_reason": "error", "error": message}
 
 
 def _curve(result: eda.Result) -> list[tuple[int, float]]:

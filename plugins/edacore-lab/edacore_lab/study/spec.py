@@ -1,5 +1,6 @@
 """The tables of a study file."""
 
+import json
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
@@ -26,7 +27,9 @@ def _numbered(value: Any) -> Any:
 
 
 def _distinct(values: list[Any]) -> list[Any]:
-    if len({repr(value) for value in values}) < len(values):
+    # An array's or a frame's text leaves much out, so those go by identity.
+    texts = {json.dumps(value, default=id, skipkeys=True) for value in values}
+    if len(texts) < len(values):
         raise ValueError("it lists a value twice")
     return values
 
