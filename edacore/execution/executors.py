@@ -1,9 +1,8 @@
-"""Runs a `TaskPool`'s tasks in the user's executor or Dask cluster."""
+"""Runs a `TaskPool`'s tasks in the user's executor."""
 
 import os
 import pickle
 import threading
-import time
 import uuid
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
@@ -19,15 +18,14 @@ from edacore.execution.reseeding import GLOBAL_GENERATORS, reseed
 # For an executor that does not tell its size.
 _MOST_IN_FLIGHT = 1024
 # A packed function up to this size goes with every task, which saves asking for it.
-_SMALL_BYTES = 2**14
+SMALL_BYTES = 2**14
 _MOST_KEPT = 4
-_RECOUNT_SECONDS = 0.5
 
 # The functions of this process's own pools, and those that it was sent. Each key has the process's
 # id, so that a forked child does not go on with its parent's random generators.
 _own: dict[tuple[str, int], Function] = {}
 _kept: dict[tuple[str, int], Function] = {}
-_delivered: dict[str, bytes | None] = {}
+_delivered: dict[str, bytes] = {}
 _unpacking = threading.Lock()
 
 
@@ -37,7 +35,7 @@ class ExecutorWorkers:
     It gets no more tasks than it has workers, so every task in it has begun.
     """
 
-    starting = False
+    spare = 0
 
     def __init__(self, function: Function, executor: Any, workers: int | None) -> None:
         self._function, self._executor, self._stated = function, executor, workers
@@ -55,8 +53,12 @@ class ExecutorWorkers:
     def size(self) -> int:
         return max(1, (self._count() or loky.cpu_count()) - len(self._hung))
 
+    @property
+    def starting(self) -> bool:
+        return False
+
     def has_room(self) -> bool:
-        places = (self._count() or _MOST_IN_FLIGHT) - len(self._hung)
+        places = (self._count() or _MOST_IN_FLIGHT) + self.spare - len(self._hung)
         if places <= 0 and not self._running and self._done.empty():
             raise ObjectiveError("every slot of the executor holds an evaluation that has hung")
         return len(self._running) < places
@@ -66,10 +68,10 @@ class ExecutorWorkers:
             if self._packed is None:
                 future = self._submit(_call_directly, self._function, items)
             else:
-                packed = self._packed if with_function or len(self._packed) < _SMALL_BYTES else None
+                packed = self._packed if with_function or len(self._packed) < SMALL_BYTES else None
                 future = self._submit(_call, self._key, packed, pack(items))
         except Exception as error:
-            raise _broken(error) from error
+            raise broken(error) from error
         self._running[future] = task, items
         future.add_done_callback(self._done.put)
 
@@ -104,7 +106,7 @@ class ExecutorWorkers:
             received = future.result()
         except Exception as error:  # not the function's: those come back as answers
             if type(error).__name__ != "KilledWorker":
-                raise _broken(error) from error
+                raise broken(error) from error
             received = Answer(error=WorkerDied("the worker terminated"))
         if received is None:
             self.start(task, items, with_function=True)
@@ -124,68 +126,13 @@ class ExecutorWorkers:
         return future
 
 
-class DaskWorkers(ExecutorWorkers):
-    """A Dask client, or the executor that its `get_executor` gives."""
-
-    def __init__(self, function: Function, dask: Any, workers: int | None) -> None:
-        executor = dask.get_executor() if hasattr(dask, "get_executor") else dask
-        super().__init__(function, executor, workers)
-        self._client, self._threads, self._counted = executor._client, 0, -_RECOUNT_SECONDS
-        self._has_plugin = len(self._packed or b"") >= _SMALL_BYTES
-        if self._has_plugin:
-            self._client.register_plugin(_delivery(self._key, self._packed), name=self._key)
-
-    @property
-    def starting(self) -> bool:  # type: ignore[override]
-        """Whether tasks are waiting for workers that have yet to join, or have left."""
-        return self._cluster_threads() < min(self._count(), len(self._running))
-
-    def close(self) -> None:
-        super().close()
-        if self._has_plugin:
-            with suppress(Exception):  # the cluster may be gone
-                self._client.unregister_worker_plugin(self._key)
-
-    def _count(self) -> int:
-        return self._stated or self._cluster_threads() or 1 + len(self._hung)
-
-    def _cluster_threads(self) -> int:
-        if time.monotonic() > self._counted + _RECOUNT_SECONDS:
-            with suppress(Exception):  # the tasks report a lost scheduler
-                self._threads = sum(self._client.nthreads().values())
-            self._counted = time.monotonic()
-        return self._threads
-
-    def _submit(self, *call: Any) -> Future[Any]:
-        future: Future[Any] = self._executor.submit(*call, pure=False)  # or equal tasks merge
-        return future
-
-
-def is_dask(executor: Any) -> bool:
-    """Whether `executor` is a Dask client or a client's executor."""
-    return any(kind.__module__.startswith("distributed.") for kind in type(executor).__mro__)
-
-
-def _delivery(key: str, packed: bytes | None) -> Any:
-    """A plugin, since Dask hands those to each worker once, also to one that joins later."""
-    from distributed import WorkerPlugin
-
-    class Delivery(WorkerPlugin):
-        def setup(self, worker: Any) -> None:
-            _deliver(key, packed)
-
-        def teardown(self, worker: Any) -> None:
-            _forget(key)
-
-    return Delivery()
-
-
-def _deliver(key: str, packed: bytes | None) -> None:
-    """Not in the plugin, which travels by value and would bring a copy of the dict."""
+def deliver(key: str, packed: bytes) -> None:
+    """In a worker: keep a packed function for the tasks to come."""
     _delivered[key] = packed
 
 
-def _forget(key: str) -> None:
+def forget(key: str) -> None:
+    """In a worker: free a function whose pool has closed."""
     _delivered.pop(key, None)
     _kept.pop((key, os.getpid()), None)
 
@@ -213,5 +160,6 @@ def _call_directly(function: Function, items: Any) -> Answer:
         return Answer(error=error)
 
 
-def _broken(error: BaseException) -> ObjectiveError:
+def broken(error: BaseException) -> ObjectiveError:
+    """The error to raise when the executor itself has failed with `error`."""
     return ObjectiveError(f"the executor is broken: {type(error).__name__}: {error}")

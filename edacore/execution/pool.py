@@ -9,7 +9,8 @@ from typing import Any, NamedTuple, Protocol
 
 import loky
 
-from edacore.execution.executors import DaskWorkers, ExecutorWorkers, is_dask
+from edacore.execution.cluster import DaskWorkers, is_dask
+from edacore.execution.executors import ExecutorWorkers
 from edacore.execution.packing import Answer, Function, WorkerDied
 from edacore.execution.workers import LocalWorkers
 
@@ -43,6 +44,9 @@ class _Task:
 
 
 class _Workers(Protocol):
+    # Tasks beyond `size` that may be on their way to or from a worker.
+    spare: int
+
     @property
     def size(self) -> int: ...
     @property
@@ -83,9 +87,10 @@ class TaskPool:
         if executor is None:
             threads = threads or max(1, loky.cpu_count() // (workers or 1))
             self._workers = LocalWorkers(function, workers or 1, threads, prepare)
+        elif is_dask(executor):
+            self._workers = DaskWorkers(function, executor, workers, timed=timeout is not None)
         else:
-            kind = DaskWorkers if is_dask(executor) else ExecutorWorkers
-            self._workers = kind(function, executor, workers)
+            self._workers = ExecutorWorkers(function, executor, workers)
         self._local, self._timeout, self._checked = executor is None, timeout, 0.0
         self._queue: deque[_Task] = deque()
         self._running: set[_Task] = set()
@@ -104,7 +109,7 @@ class TaskPool:
     @property
     def free(self) -> int:
         """How many more tasks would start at once."""
-        return max(0, self.size - len(self._queue) - len(self._running))
+        return max(0, self.size + self._workers.spare - len(self._queue) - len(self._running))
 
     def wait_ready(self) -> None:
         """Before the first task, if their start is not to be timed: wait for the local workers."""

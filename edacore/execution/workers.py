@@ -84,6 +84,8 @@ class _Worker:
 class LocalWorkers:
     """A `TaskPool`'s own processes. One that dies is replaced while the others work on."""
 
+    spare = 0
+
     def __init__(
         self, function: Function, count: int, threads: int, prepare: Callable[[], Any]
     ) -> None:
