@@ -5,13 +5,11 @@ each set of values that it has been seen to give is a version with runs of its o
 """
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 import edacore as eda
-from edacore import Array
 from edacore_lab.bisection import finished_run
 from edacore_lab.study.runs import Outcome, Run, Witness, witness
 
@@ -50,29 +48,37 @@ class Audit:
         return {"version": next(blank, len(self.versions)), "probes": []}
 
     def _find(self, space: eda.Space) -> Outcome:
-        # One without values has only failed runs, which stand until they are retried.
-        tried = sorted(enumerate(self.versions), key=lambda pair: not any(pair[1]))
-        number = next((n for n, each in tried if self._agrees(each, space)), len(self.versions))
+        disputed = [self._disputed(each, space) for each in self.versions]
+        # Exact agreement is cheap to see, so it goes first. A version without values has only
+        # failed runs, which stand until they are retried.
+        blank = [not any(each) for each in self.versions]
+        order = sorted(range(len(blank)), key=lambda n: (blank[n], bool(disputed[n])))
+        number = next((n for n in order if self._is_noise(disputed[n], space)), len(order))
         has_probes = number < len(self.versions) and self.versions[number].probes
         return {"version": number, "probes": [] if has_probes else self._evaluate(_PROBES, {})}
 
-    def _agrees(self, version: Version, space: eda.Space) -> bool:
-        for witnesses in filter(None, version):
-            genomes = np.array([genome for genome, _ in witnesses], space.dtype)
-            stored = np.array([values for _, values in witnesses], float)
-            draws = partial(self._draws, space, stored.shape[1])
-            if not np.array_equal(draws(genomes), stored):
-                # Noise leaves the verdict to the probes: under it, a best value is a lucky one.
-                return eda.still_agrees(genomes, stored, draws)
-        return True
+    def _disputed(self, version: Version, space: eda.Space) -> list[Witness]:
+        """The witnesses that a fresh draw does not match exactly.
 
-    def _draws(self, space: eda.Space, width: int, genomes: Array) -> Array:
-        return np.array([self._draw(solution, width) for solution in space.decode(genomes)])
+        Best solutions count only if the probes match, since under noise their values were lucky.
+        """
+        for witnesses in version:
+            if disputed := [each for each in witnesses if self._draw(each, space) != each[1]]:
+                return disputed[:_PROBES]
+        return []
 
-    def _draw(self, solution: Any, width: int) -> list[float]:
-        unmended = {"problem.repair": None} if hasattr(self.run.config().problem, "repair") else {}
-        found = self._evaluate(1, {"initial": [solution], **unmended})
-        return found[0][1] if found and len(found[0][1]) == width else [np.nan] * width
+    def _is_noise(self, disputed: list[Witness], space: eda.Space) -> bool:
+        stored = [values for _, values in disputed]
+        return not disputed or eda.still_agrees(
+            disputed, stored, lambda some: [self._draw(each, space) for each in some]
+        )
+
+    def _draw(self, stored: Witness, space: eda.Space) -> list[float]:
+        changes = {"initial": space.decode(np.array([stored[0]], space.dtype))}
+        if getattr(self.run.config().problem, "repair", None):  # it has been repaired already
+            changes["problem.repair"] = None
+        found = self._evaluate(1, changes)
+        return found[0][1] if found else [np.nan] * len(stored[1])
 
     def _evaluate(self, count: int, changes: dict[str, Any]) -> list[Witness]:
         """Through a run, so that time limits, workers and commands are dealt with as ever."""
