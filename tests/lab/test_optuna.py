@@ -1,5 +1,6 @@
 import math
 import pickle
+import statistics
 from unittest import mock
 
 import pytest
@@ -147,4 +148,6 @@ def test_constraints_count():
         trial.set_constraint("second", trial.params["x1"] + 1)
         return value
 
-    assert optimised(objective, 500).best_value == pytest.approx(1 + 4, abs=0.05)
+    late = optimised(objective, 300).trials[-50:]
+    centre = [statistics.median(trial.params[name] for trial in late) for name in ("x0", "x1")]
+    assert centre == pytest.approx([2, -1], abs=0.4)  # without them, 1 and 1

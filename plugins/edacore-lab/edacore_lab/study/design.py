@@ -107,7 +107,7 @@ class Design:
 
     def _setup(self, config: eda.Config, parts: str) -> str:
         evaluation = {key: value for key, value in config.evaluation if key != "executor"}
-        return self._hash([parts, dict(config.stop), evaluation, config.threads, config.initial])
+        return self._hash([parts, dict(config.stop), evaluation, config.threads])
 
     def _compose(self, config: eda.Config, problem: eda.Problem) -> str:
         """The hash of the algorithm's parts, with their code and the files that they read."""
