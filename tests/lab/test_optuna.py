@@ -148,6 +148,6 @@ def test_constraints_count():
         trial.set_constraint("second", trial.params["x1"] + 1)
         return value
 
-    late = optimised(objective, 300).trials[-50:]
+    late = optimised(objective, 400, "cma").trials[-50:]
     centre = [statistics.median(trial.params[name] for trial in late) for name in ("x0", "x1")]
     assert centre == pytest.approx([2, -1], abs=0.4)  # without them, 1 and 1
