@@ -54,6 +54,8 @@ def test_one_table_as_it_is_really_saved(tmp_path, text, options):
         ("a;b\n1;1.250\n", 'line 2: "1.250" is ambiguous'),
         ("a;b\n0,5;1.250\n", '"1.250" does not go with the decimal mark ","'),
         ("a;b\n1;950\n2;1,000\n", 'line 3: "1,000" is ambiguous; set problem.decimal=","'),
+        ("a;b\n0,5;950\n2;1,000\n", 'line 3: "1,000" is ambiguous'),
+        ("a;b\n1;1,000\n2;1,050\n", 'line 2: "1,000" is ambiguous'),
         ("a,b\n1,950\n2,1.125\n", 'line 3: "1.125" is ambiguous'),
         ('a,b,\n1,2,"big\n3,4,\n', "line 2: a quote .* is not closed"),
         ('a,b,\n1,2,"big\n3,4,"small\n5,6,\n', "line 2: a quote .* is not closed"),

@@ -57,7 +57,9 @@ def read_table(
         for at, name in enumerate(names)
         if name and (reason := why_unusable(_column(sample, at)))
     }
-    if names[0] != target and holds_row_labels(names[0], _column(rows, 0), len(names)):
+    if names[0] != target and holds_row_labels(
+        names[0], _column(rows[:_SAMPLED_ROWS], 0), len(names)
+    ):
         unusable[names[0]] = "row labels"
     used = {at: names[at] for at in used_columns(sheet.file, names, target, ignore, unusable)}
     sheet.require_cells(rows, max(used) + 1, len(names))

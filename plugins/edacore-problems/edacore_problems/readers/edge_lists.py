@@ -1,6 +1,7 @@
 """Graphs with a line for each edge: two vertices, and perhaps a weight."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -30,13 +31,14 @@ def read_edge_list(file: Path, loops_matter: bool) -> tuple[int, Array, Array, l
         if loops_matter and row.words[0] == row.words[1]:
             raise row.error(f"vertex {row.words[0]} has an edge to itself")
     require_room(10 * len(rows))  # networkx takes about that much more than arrays
+    attributes: Any = True if has_attributes else [("weight", float)]
     try:
-        graph = nx.parse_edgelist(
+        graph: nx.Graph[str] = nx.parse_edgelist(
             ("\0".join(row.words) for row in rows),
-            comments=None,
+            comments="\n",  # none, as "#" may be in a name
             delimiter="\0",
-            create_using=nx.MultiGraph,
-            data=True if has_attributes else [("weight", float)],
+            create_using=nx.MultiGraph(),
+            data=attributes,
         )
         weights = np.array([weight for *_, weight in graph.edges(data="weight", default=1)], float)
     except (TypeError, ValueError) as error:

@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +27,8 @@ _BYTES_PER_CELL = 80
 _ROWS_PER_MEMORY_CHECK = 2**16
 # A tie goes to the first, since names and numbers hold commas more often than tabs.
 _DELIMITERS = "\t;|,"
-_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}([.,][0-9]{3})+")
+_THOUSANDS = re.compile(r"[-+\N{MINUS SIGN}]?[1-9][0-9]{0,2}([.,][0-9]{3})+")
+_MARK = re.compile(r"[.,]")
 _WHOLE = re.compile(r"[-+]?[1-9][0-9]*")
 _SWAP_MARKS = str.maketrans(".,", ",.")
 
@@ -86,7 +87,10 @@ class Sheet:
         at = labelled_summary(
             (at, label)
             for at, label in labels
-            if at and is_summary_label(label) and any(map(is_number, rows[at].cells))
+            if at
+            and label[0].isalpha()
+            and is_summary_label(label)
+            and any(map(is_number, rows[at].cells))
         )
         if at is not None:
             raise self.error(rows[at], SUMMARY)
@@ -106,15 +110,15 @@ class Sheet:
             "\0".join([row.cells[column] for column in columns]).replace("\N{MINUS SIGN}", "-")
             for row in rows
         ]
-        decimal = self._decimal or self._decimal_mark(rows, texts)
-        values = np.empty(0)
+        decimal = self._decimal or self._decimal_mark(rows, columns)
+        values: Array = np.empty(0)
         with suppress(ValueError):
             plain = texts if decimal == "." else (text.translate(_SWAP_MARKS) for text in texts)
             values = np.loadtxt(plain, delimiter="\0", comments=None, ndmin=2)
         if values.shape == (len(texts), len(columns)) and np.isfinite(values).all():
             if ends_in_summary(values):
-                fault = "this row is the total or the average of the others; remove it"
-                raise self.error(rows[-1], f"{fault}, or move it up if it is data")
+                summary = "this row is the total or the average of the others; remove it"
+                raise self.error(rows[-1], f"{summary}, or move it up if it is data")
             return values
         for row, text in zip(rows, texts, strict=True):
             for name, cell in zip(columns.values(), text.split("\0"), strict=True):
@@ -165,29 +169,37 @@ class Sheet:
             return False
         return 2 * _filled(row) <= self._width or (text[0] == "#" and _filled(row) < self._width)
 
-    def _decimal_mark(self, rows: list[SheetRow], texts: list[str]) -> str:
-        """The mark of the first number that cannot be read as thousands, or else the usual one."""
-        doubts: list[tuple[SheetRow, int, str]] = []
-        for row, text in zip(rows, texts, strict=True):
-            for column, cell in enumerate(text.split("\0")) if "." in text or "," in text else ():
-                if ("," in cell or "." in cell) and is_number(cell):
-                    if not _THOUSANDS.fullmatch(cell):
-                        return "," if "," in cell else "."
-                    doubts.append((row, column, cell))
+    def _decimal_mark(self, rows: list[SheetRow], columns: Iterable[int]) -> str:
+        """The mark of a number that cannot be read as thousands, or else the usual one."""
+        cells = {column: [row.cells[column] for row in rows] for column in columns}
+        marked = [column for column, each in cells.items() if _MARK.search("".join(each))]
+        marks = {column: _certain_mark(cells[column]) for column in marked}
+        certain = next(filter(None, marks.values()), None)
         usual = "," if self._delimiter == ";" else "."
-        columns = zip(*(text.split("\0") for text in texts), strict=True) if doubts else ()
-        digits = [max(map(len, filter(_WHOLE.fullmatch, each)), default=0) for each in columns]
-        for row, column, cell in doubts:
+        doubtful = [column for column in marked if marks[column] is None]
+        digits = {
+            column: max(map(len, filter(_WHOLE.fullmatch, each)), default=0)
+            for column, each in cells.items()
+            if doubtful and not marks.get(column)
+        }
+        for row, column in product(rows, doubtful):
+            if not _THOUSANDS.fullmatch(cell := row.cells[column]):
+                continue
             mark = "," if "," in cell else "."
-            if mark == ",":
-                among_wholes = any(digits)
-            else:
-                # 1.125 beside 2 is everyday data, unlike 1.100 beside 2 or 1.125 beside 950.
-                among_wholes = digits[column] >= (1 if cell.endswith("0") else 3)
-            if mark != usual or among_wholes:
+            # 1.125 beside 2 is everyday data, unlike 1.100 beside 2 or 1.125 beside 950.
+            stands_out = digits[column] >= (1 if cell.endswith("0") else 3)
+            is_odd = mark != usual or (mark == "," and any(digits.values()))
+            if (stands_out and certain in (None, mark)) or (is_odd and not certain):
                 advice = f'set problem.decimal="{mark}", or remove thousands separators'
                 raise self.error(row, f'"{cell}" is ambiguous; {advice}')
-        return usual
+        return certain or usual
+
+
+def _certain_mark(cells: Iterable[str]) -> str | None:
+    for cell in cells:
+        if ("," in cell or "." in cell) and is_number(cell) and not _THOUSANDS.fullmatch(cell):
+            return "," if "," in cell else "."
+    return None
 
 
 def _filled(row: SheetRow) -> int:
