@@ -10,6 +10,7 @@ from edacore.engine.loop import Callback, Engine
 from edacore.errors import ConfigError, ObjectiveError
 from edacore.execution.evaluator import Evaluator
 from edacore.kernels.threads import using_threads
+from edacore.objectives.command import program_of
 from edacore.objectives.functions import Constraints
 from edacore.plugins.registry import Registry
 from edacore.problem.base import Direction
@@ -108,6 +109,8 @@ def _drive(engine: Engine, progress: bool) -> None:
             from edacore.cli.progress import showing_progress
 
             stack.enter_context(showing_progress(engine))
+        if program := program_of(engine.plan.problem.objective):
+            stack.callback(program.end_processes)
         evaluator = _evaluator(engine)
         stack.callback(evaluator.close)
         if (checkpoint := engine.recorder.checkpoint) is not None:
@@ -120,7 +123,9 @@ def _drive(engine: Engine, progress: bool) -> None:
 def _evaluator(engine: Engine) -> Evaluator:
     objective, options = engine.plan.problem.callable_objective(), engine.plan.config.evaluation
     assert objective is not None
-    if (options.workers or 1) > 1 or options.timeout or options.executor is not None:
+    # What may have to be broken off is waited for from outside.
+    timed = options.timeout or (program_of(objective) and engine.plan.config.stop.max_seconds)
+    if (options.workers or 1) > 1 or timed or options.executor is not None:
         from edacore.execution.parallel import ParallelEvaluator
 
         return ParallelEvaluator(objective, engine)

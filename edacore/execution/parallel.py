@@ -11,9 +11,11 @@ from edacore.errors import ObjectiveError
 from edacore.execution.evaluator import Evaluator
 from edacore.execution.packing import sendable
 from edacore.execution.pool import Finished, TaskPool
+from edacore.objectives.command import program_of
 from edacore.objectives.functions import Objective, Outcome
 
 _POLL_SECONDS = 0.05
+_LEAST_PATIENCE_SECONDS = 2.0
 
 
 class ParallelEvaluator(Evaluator):
@@ -30,6 +32,8 @@ class ParallelEvaluator(Evaluator):
             timeout=self.options.timeout,
             prepare=objective.compile,
         )
+        # How long after the time limit to wait: a command is ended, but Python code is not.
+        self._patience = _LEAST_PATIENCE_SECONDS if program_of(objective) else math.inf
         with engine.run.clock.paused():  # workers import and compile
             self._pool.wait_ready()
 
@@ -43,7 +47,7 @@ class ParallelEvaluator(Evaluator):
             if failure or late:
                 # Start nothing more, but keep what is already being paid for.
                 pool.drop_queued()
-                if not pool.pending:
+                if not pool.pending or perf_counter() > engine.deadline + self._patience:
                     break
             else:
                 self._submit()
@@ -81,6 +85,7 @@ class ParallelEvaluator(Evaluator):
             outcome = self.objective.failure(finished.error)
         elif not self.objective.batched:
             self.pace(len(outcome.outputs), finished.seconds)
+            self._patience = max(self._patience, finished.seconds)
         self.accept(Piece(batch, rows[finished.part], genomes[finished.part]), outcome)
 
 

@@ -83,6 +83,12 @@ class Program:
             return _tail(output)
 
 
+def program_of(objective: object) -> Program | None:
+    """The command behind an `Objective`, if it is one."""
+    function = getattr(objective, "function", None)
+    return function if isinstance(function, Program) else None
+
+
 def _tail(file: IO[bytes]) -> str:
     file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL_BYTES))
     return file.read().decode(errors="replace").replace("\r\n", "\n").replace("\r", "\n")

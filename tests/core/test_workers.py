@@ -83,7 +83,7 @@ print(solve(slow, workers={workers}, callback=lambda _: open("{mark}", "w").clos
 """
 
 
-@pytest.mark.parametrize(("workers", "blow"), [(1, "SIGINT"), (2, "SIGINT"), (2, "SIGKILL")])
+@pytest.mark.parametrize(("workers", "blow"), [(1, "SIGINT"), (2, "SIGTERM"), (2, "SIGKILL")])
 def test_a_signal_leaves_no_worker_behind(tmp_path, workers, blow):
     script = _SLOW_RUN.format(mark=tmp_path / "mark", workers=workers)
     script = f"import signal; signal.signal(signal.SIGINT, signal.default_int_handler){script}"
@@ -91,7 +91,7 @@ def test_a_signal_leaves_no_worker_behind(tmp_path, workers, blow):
         assert run.stdout.readline() == "asleep\n"
         children = workers_of(run)
         run.send_signal(getattr(signal, blow))
-        assert ("interrupted" in run.communicate(timeout=60)[0]) == (blow == "SIGINT")
+        assert ("interrupted" in run.communicate(timeout=60)[0]) == (blow != "SIGKILL")
     time.sleep(0.2)
     assert all(not c.is_running() or c.status() == psutil.STATUS_ZOMBIE for c in children)
 
@@ -164,3 +164,53 @@ def test_a_worker_prepares_before_its_first_task():
     with contextlib.closing(pool):
         pool.submit([None])
         assert pool.finished()[0].result not in ([], [os.getpid()], None)
+
+
+def test_a_signal_that_the_program_handles_is_left_to_it():
+    seen, before = [], signal.signal(signal.SIGTERM, lambda *_: seen.append(1))
+    try:
+        result = solve(lambda x: signal.raise_signal(signal.SIGTERM) or 0, max_evaluations=3)
+    finally:
+        signal.signal(signal.SIGTERM, before)
+    assert (result.stop_reason, len(seen)) == ("max_evaluations", 3)
+
+
+def shell(script, folder, **keywords):
+    problem = {"command": ["sh", "-c", script], "folder": folder, "direction": "minimize"}
+    return eda.run({"problem": problem | {"space": eda.Binary(30)}}, **keywords)
+
+
+def survivors(folder):
+    pids = filter(psutil.pid_exists, map(int, (folder / "pids").read_text().split()))
+    return [pid for pid in pids if psutil.Process(pid).status() != psutil.STATUS_ZOMBIE]
+
+
+@pytest.mark.parametrize("place", ["here", "workers", "threads"])
+def test_max_seconds_ends_a_hung_command(tmp_path, place):
+    script = "if mkdir first; then echo 1; else sleep 600 & echo $$ $! >> pids; wait; fi"
+    with ThreadPoolExecutor(2) as threads:
+        keywords = {"here": {}, "workers": {"workers": 2}, "threads": {"executor": threads}}[place]
+        result = shell(script, tmp_path, max_seconds=1, algorithm="umda", **keywords)
+    assert (result.stop_reason, result.evaluations, result.failures) == ("max_seconds", 1, 0)
+    time.sleep(0.2)
+    assert not survivors(tmp_path)
+
+
+def test_a_commands_background_child_neither_blocks_nor_outlives_the_run(tmp_path):
+    result = shell("sleep 600 & echo $! >> pids; echo 1", tmp_path, max_evaluations=3)
+    time.sleep(0.2)
+    assert result.evaluations == 3 and not survivors(tmp_path)
+
+
+@pytest.mark.filterwarnings("ignore:skipping")
+def test_undecodable_bytes_in_an_error_do_not_end_a_run(tmp_path):
+    def objective(x):
+        if x[0]:
+            raise OSError(os.fsdecode(b"caf\xe9"))
+        return x.sum()
+
+    with ThreadPoolExecutor(2) as threads:
+        options = {"on_error": "skip", "checkpoint": tmp_path, "max_evaluations": 20}
+        result = solve(objective, executor=threads, **options)
+    result.to_csv(tmp_path / "all.csv")
+    assert result.evaluations == 20 and "caf" in (tmp_path / "all.csv").read_text()
