@@ -1,9 +1,12 @@
+from unittest import mock
+
 import numpy as np
 import pytest
 from scipy.optimize import Bounds, LinearConstraint, NonlinearConstraint, minimize, rosen
 
 import edacore as eda
 from edacore_lab import eda_method
+from edacore_lab.adapters import scipy as scipy_adapter
 
 BOX = [(-3, 3)] * 2
 
@@ -38,8 +41,22 @@ def test_it_starts_at_x0_and_passes_args():
 def test_it_takes_each_form_of_constraint(constraint):
     options = {"equality_tolerance": 0.01, "maxfev": 5000}
     found = solve(lambda x: x @ x, options=options, constraints=constraint)
-    assert found.maxcv == 0
+    is_equality = isinstance(constraint, dict) and constraint["type"] == "eq"
+    assert found.status != 2 and found.maxcv <= 0.01 * is_equality
     assert found.x == pytest.approx([1, 1], abs=0.05)
+
+
+def test_inequalities_and_equalities_reach_the_run_apart():
+    constraints = [
+        LinearConstraint(np.eye(2), [1, -2], [1, 5]),
+        NonlinearConstraint(lambda x: x + 3, [-np.inf, 7], [4, 7]),
+        {"type": "ineq", "fun": lambda x: x[0] - 2},
+    ]
+    with mock.patch.object(scipy_adapter, "_found", wraps=scipy_adapter._found) as spy:
+        found = solve(rosen, options={"maxfev": 1}, constraints=constraints)
+    result = spy.call_args.args[0]
+    assert (list(result.constraints), list(result.equalities)) == ([-2, -5, -1, 2], [-1, -4])
+    assert (found.maxcv, found.status) == (4, 2)
 
 
 def test_both_forms_of_callback_can_stop_it():

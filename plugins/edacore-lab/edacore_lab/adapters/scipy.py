@@ -27,19 +27,26 @@ def eda_method(
     equality_tolerance: float = 1e-6,
     **options: Any,
 ) -> Any:
-    """`options` are `maxfev`, `maxiter`, `disp`, and the keywords of `edacore.minimize`."""
+    """Pass it to `scipy.optimize.minimize` as `method`, with finite `bounds`.
+
+    `options` are `maxfev`, `maxiter`, `disp`, and the keywords of `edacore.minimize`.
+    """
     for name in ("jac", "hess", "hessp", "tol"):
         if options.pop(name, None) is not None:
             warnings.warn(f"eda_method does not use {name}", RuntimeWarning, stacklevel=3)
     keywords: Any = {_SCIPY_NAMES.get(name, name): value for name, value in options.items()}
+    if "equalities" in keywords:
+        raise eda.ConfigError('equalities: give them among the constraints, with "type": "eq"')
     low, high = _box(bounds, len(x0))
+    objective: Any = _WithArguments(fun, args) if args else fun
     listed = constraints if isinstance(constraints, list | tuple) else [constraints]
     if listed := [_standard(each) for each in listed if each is not None]:
         if keywords.get("vectorized"):
             raise eda.ConfigError("vectorized: SciPy's constraints take one solution at a time")
-        keywords["constraints"] = _Excess(listed, equality_tolerance)
+        objective = _Constrained(objective, listed)
+        keywords["equality_tolerance"] = equality_tolerance
     result = eda.minimize(
-        _WithArguments(fun, args) if args else fun,
+        objective,
         eda.Real(low, high),
         initial=np.clip(x0, low, high),
         callback=_relay(callback) if callback else None,
@@ -50,7 +57,12 @@ def eda_method(
     status = 2 if not result.feasible else int(result.stop_reason in _UNFINISHED)
     message = result.stop_reason + ("" if result.feasible else ", with no feasible solution")
     verdict = {"success": status == 0, "status": status, "message": message}
-    return OptimizeResult(_found(result), maxcv=result.violation, **verdict)
+    return OptimizeResult(_found(result), maxcv=_worst_violation(result), **verdict)
+
+
+def _worst_violation(result: eda.Result) -> float:
+    """SciPy's `maxcv` is the largest single one, with no tolerance taken off."""
+    return float(np.max(np.hstack([0, result.constraints, np.abs(result.equalities)])))
 
 
 def _found(result: eda.Result) -> Any:
@@ -103,16 +115,18 @@ def _standard(constraint: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class _Excess:
-    """How far a solution is beyond each finite limit; negative within it."""
+class _Constrained:
+    """Gives the value, the excess over each finite limit, and the error of each equality."""
 
+    objective: Callable[[Array], Any]
     constraints: list[Any]
-    tolerance: float
 
-    def __call__(self, x: Array) -> Array:
-        parts = []
+    def __call__(self, x: Array) -> tuple[Any, Array, Array]:
+        excesses, errors = [], []
         for each in self.constraints:
-            values, low, high = np.broadcast_arrays(np.ravel(each.fun(x)), each.lb, each.ub)
-            slack = self.tolerance * (low == high)
-            parts += [(low - values - slack)[low > -np.inf], (values - high - slack)[high < np.inf]]
-        return np.concatenate(parts)
+            values, low, high = np.broadcast_arrays(np.ravel(each.fun(x.copy())), each.lb, each.ub)
+            equal = low == high
+            below, above = ~equal & (low > -np.inf), ~equal & (high < np.inf)
+            excesses += [low[below] - values[below], values[above] - high[above]]
+            errors.append(values[equal] - low[equal])
+        return self.objective(x), np.concatenate(excesses), np.concatenate(errors)
