@@ -16,6 +16,8 @@ from edacore.result.result import Result
 from edacore.result.solution import Solution
 from edacore.result.trace import snapshots
 
+_MOST_DRAWN = 100_000
+
 
 def report(
     run: Run,
@@ -39,7 +41,7 @@ def report(
         raise ObjectiveError(f"there is no best solution: {fault}") from last_failure
     history = list(ledger.history)
     if not history or history[-1][1] < evaluations:
-        value = float(np.ravel(solutions[0].value)[0])
+        value = np.nan if solutions[0].violation else float(np.ravel(solutions[0].value)[0])
         history.append((ledger.generations, evaluations, seconds, value))
     model = ledger.best_distribution
     return Result(
@@ -60,6 +62,7 @@ def report(
         describe=_describer(problem, ledger.observed),
         records=records,
         snapshots=partial(snapshots, list(ledger.trace.moments), problem.space),
+        drawing={name: rows for name, rows in problem.drawing.items() if len(rows) <= _MOST_DRAWN},
     )
 
 

@@ -116,6 +116,17 @@ class Run:
             return float(means.values[0])
         return self.books.archive.best_value
 
+    @property
+    def best_feasible_value(self) -> float:
+        """NaN until something is feasible."""
+        archive, race = self.books.archive, self.books.race
+        if archive.outputs.columns.constrained:
+            raced = race.ranked()[1] if race is not None else None
+            best = raced if raced is not None and len(raced) else archive.ranked().outputs
+            if best is None or best.violations[:1].any():
+                return np.nan
+        return self.best_value
+
     def rank(self, outputs: Outputs) -> tuple[Costs, int]:
         """The costs of these outputs, and the number of failures."""
         books = self.books

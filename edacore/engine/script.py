@@ -108,7 +108,7 @@ class Script:
             yield from self.gate.serve(self._race(run.books.race.due()))
             run.review_best()
         if ledger.generations % ledger.history_stride == 0:
-            ledger.note_generation(run.clock.seconds, run.best_value)
+            ledger.note_generation(run.clock.seconds, run.best_feasible_value)
         self._trace()
         self._after_generation()
 

@@ -37,7 +37,9 @@ class Problem:
         distances: between variables; offers "distances". Those of `structure` by default.
         facts: typed objects that tell searches more, such as a tour's travel costs. Each offers
             the capabilities of its type.
-        data: named arrays, which reports draw. Each offers its name.
+        data: named arrays. Each offers its name.
+        drawing: the arrays that results keep for reports. By default those of `data` that are
+            named "coordinates" or end in "_edges".
         constrained: whether there are constraints of which `structure` knows nothing.
         noisy: whether values vary between evaluations. A run's `noisy` option sets it.
         noise: the standard deviation of Gaussian noise that the run adds to each value. The
@@ -68,10 +70,13 @@ class Problem:
     observe: Callable[[Any, Genomes, Costs], Any] | None = None
     solution_text: Callable[[Any], str] | None = None
     facts: tuple[object, ...] = ()
+    drawing: Mapping[str, Array] = field(default_factory=dict)
     valid: Callable[[Genomes], Array] | None = None
     equality_tolerance: float = 1e-4
 
     def __post_init__(self) -> None:
+        drawn = {k: v for k, v in self.data.items() if k == "coordinates" or k.endswith("_edges")}
+        object.__setattr__(self, "drawing", self.drawing or drawn)
         if self.distances is None and self.structure is not None:
             object.__setattr__(self, "distances", self.structure)
 

@@ -85,6 +85,7 @@ class _File(BaseModel):
     history: list[_Generation]
     model: _Model | None
     trace: list[_Snapshot] = []
+    drawing: dict[str, list[list[StrictInt | float]]] = {}
 
 
 def shareable_config(config: dict[str, Any]) -> dict[str, Any]:
@@ -105,6 +106,7 @@ def to_json(result: Any, trace: bool) -> str:
     data |= {key: getattr(result, key) for key in (*_COPIED, "details", "history")}
     data["config"] = shareable_config(result.config)
     if trace:
+        data["drawing"] = result.drawing
         data["trace"] = [
             vars(each) | {"marginals": each.marginals.round(4), "spreads": each.spreads.round(6)}
             for each in result.trace
@@ -141,6 +143,7 @@ def read(path: str | PathLike[str]) -> tuple[dict[str, Any], dict[str, Any]]:
     fields = {key: getattr(file, key) for key in (*_COPIED, "config")} | {
         "solutions": [each.solution() for each in file.top],
         "model": model,
+        "drawing": {name: np.array(rows) for name, rows in file.drawing.items()},
         "progress": [(g.generation, g.evaluations, g.seconds, g.value) for g in file.history],
     }
     return fields, {"details": file.details, "trace": [each.snapshot() for each in file.trace]}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from html import escape
 from os import PathLike
@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from edacore.arrays import Array
 from edacore.contracts.distribution import FittedModel
 from edacore.errors import EdaError, InputError
 from edacore.files import replacing
@@ -36,6 +37,7 @@ class Result:
         counters: what components have counted, such as "bits_examined".
         config: the run's config, with every default and the seed filled in.
         model: the one that sampled the best solution, or else the first one learned after it.
+        drawing: what a report needs of the problem, such as a tour's "coordinates".
     """
 
     solutions: list[Solution]
@@ -55,6 +57,7 @@ class Result:
     describe: Callable[[Any], dict[str, Any]] | None = None
     records: Callable[[], Iterable[Record]] | None = None
     snapshots: Callable[[], list[Snapshot]] = list
+    drawing: dict[str, Array] = field(default_factory=dict)
 
     @cached_property
     def x(self) -> Any:
@@ -108,7 +111,10 @@ class Result:
 
     @property
     def history(self) -> list[dict[str, float]]:
-        """The best value by generation. Past 2,048 rows, every other one is dropped."""
+        """The best value by generation; NaN while nothing is feasible.
+
+        Past 2,048 rows, every other one is dropped.
+        """
         keys = ("generation", "evaluations", "seconds", "value")
         return [dict(zip(keys, row, strict=True)) for row in self.progress]
 

@@ -1,4 +1,5 @@
 import csv
+import dataclasses
 import json
 import subprocess
 import sys
@@ -75,6 +76,51 @@ def test_a_tour_is_drawn_through_its_cities(tmp_path):
     result.save(tmp_path / "run.json")
     (line,) = lab.plots.solution(eda.Result.load(tmp_path / "run.json")).data
     assert np.hypot(np.diff(line.x), np.diff(line.y)).sum() == pytest.approx(result.value)
+
+
+@pytest.mark.parametrize("black_box", [False, True])
+def test_a_tour_does_not_depend_on_its_file(tmp_path, monkeypatch, black_box):
+    monkeypatch.chdir(tmp_path)
+    cities = dict(zip("abcdefg", np.random.default_rng(0).random((7, 2)).tolist(), strict=True))
+    file = tmp_path / "cities.csv"
+    file.write_text("name,x,y\n" + "".join(f"{n},{x},{y}\n" for n, (x, y) in cities.items()))
+    result = short({"name": "tsp", "file": file}, algorithm="ehbsa", black_box=black_box)
+    result.save("run.json")
+    file.write_text(file.read_text().replace("0.", "5."))
+    (line,) = lab.plots.solution(eda.Result.load("run.json")).data
+    assert np.column_stack([line.x, line.y]).tolist() == [cities[name] for name in line.hovertext]
+    assert str(tmp_path) not in lab.report(result).html()
+
+
+def test_a_report_holds_nothing_of_the_objective():
+    @dataclasses.dataclass
+    class Client:
+        token: str
+
+        def __call__(self, x):
+            return x.sum()
+
+    result = eda.maximize(Client("not-for-sharing"), eda.Binary(5), max_evaluations=5)
+    assert "not-for-sharing" not in lab.report(result).html()
+
+
+def test_each_constraint_is_listed_and_an_infeasible_value_is_not_plotted(tmp_path):
+    def run(least):
+        limits = {"enough": lambda x: least - x.sum(), "each": lambda x: x[:2] - 1}
+        options = {"algorithm": "umda", "seed": 1, "max_evaluations": 2000}
+        return eda.minimize(sum, eda.Binary(30), constraints=limits, **options)
+
+    values = lab.plots.convergence(run(28)).data[0].y
+    assert np.isnan(values[0]) and np.nanmin(values) == 28
+    run(31).save(tmp_path / "run.json")
+    failed = eda.Result.load(tmp_path / "run.json")
+    (table,) = [each.table for each in lab.report(failed).sections if each.heading == "Constraints"]
+    assert table[["name", "value", "holds"]].to_numpy().tolist() == [
+        ["enough", 1, "NO"],
+        ["each 0", 0, "yes"],
+        ["each 1", 0, "yes"],
+    ]
+    assert np.isnan(lab.plots.convergence(failed).data[0].y).all()
 
 
 def test_a_cover_is_drawn_on_its_graph():

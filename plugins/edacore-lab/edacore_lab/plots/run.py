@@ -11,8 +11,9 @@ _WIDE = 1000
 
 
 def convergence(result: eda.Result) -> go.Figure:
-    """The best value by evaluations."""
+    """The best feasible value by evaluations."""
     generations, evaluations, _, values = np.array(result.progress, float).reshape(-1, 4).T
+    values = values if result.feasible else np.full_like(values, np.nan)
     line = go.Scatter(
         x=evaluations,
         y=values,
@@ -22,7 +23,8 @@ def convergence(result: eda.Result) -> go.Figure:
         hovertemplate="%{y} in generation %{customdata}<extra></extra>",
     )
     best = "best value" if isinstance(result.direction, str) else "best of objective 0"
-    plot = figure("Convergence", "evaluations", best, line)
+    title = "Convergence" if result.feasible else "No feasible solution was found"
+    plot = figure(title, "evaluations", best, line)
     return plot.update_yaxes(**value_axis(values))
 
 
@@ -51,6 +53,7 @@ def front(result: eda.Result) -> go.Figure:
     values = np.array([each.value for each in result.front])
     names = [f"objective {number} ({way})" for number, way in enumerate(result.direction)]
     title = f"The front: {len(values):,} solutions"
+    title = title if result.feasible else "NOT FEASIBLE: the solutions that violate least"
     if len(names) == 2:
         return figure(title, *names, go.Scatter(x=values[:, 0], y=values[:, 1], mode="markers"))
     spans = np.ptp(values, axis=0)

@@ -28,16 +28,18 @@ def solution(result: eda.Result) -> go.Figure:
     x = np.array(best)
     if len(x) > _MOST_DRAWN:
         return _values(x[:_MOST_DRAWN], f"The first {_MOST_DRAWN:,} variables of the best solution")
-    problem = rebuilt_problem(result)
-    data = problem.data if problem else {}
+    problem = None if result.drawing else rebuilt_problem(result)  # files of format 1 have none
+    data = problem.drawing if problem else result.drawing
     if "coordinates" in data and np.array_equal(np.sort(x), np.arange(len(data["coordinates"]))):
-        return _tour(x.astype(int), data["coordinates"], result.details.get("route", best))
-    shape = result.config["problem"].get("shape") if problem else None
+        order = np.roll(x, -x.argmin()).astype(int)  # a route starts from the first city
+        return _tour(order, data["coordinates"], result.details.get("route", order.tolist()))
+    table = result.config.get("problem")
+    shape = table.get("shape") if isinstance(table, dict) else None
     if isinstance(shape, list) and len(shape) > 1 and math.prod(shape) == len(x):
         return _lattice(x.reshape(-1, *shape[-2:]))
     for edges in (data[name] for name in data if name.endswith("_edges")):
         if len(x) <= _MOST_VERTICES and len(edges) <= _MOST_EDGES:
-            return _graph(x.astype(int), edges)
+            return _graph(x.astype(int), edges.reshape(-1, 2))
     return _values(x, "The best solution")
 
 

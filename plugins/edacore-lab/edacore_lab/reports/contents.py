@@ -1,9 +1,10 @@
 """What the report of a run, and of a study, says."""
 
-import textwrap
+import json
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 import edacore as eda
@@ -37,7 +38,8 @@ def _table(config: dict[str, Any], key: str) -> dict[str, Any]:
 def _run_facts(result: eda.Result) -> dict[str, Any]:
     infeasible = {"NOT FEASIBLE; violation": f"{result.violation:g}"}
     if isinstance(result.direction, str):
-        found = {f"best value ({result.direction})": f"{result.value:.15g}"}
+        name = f"best value ({result.direction})" if result.feasible else "value at least violation"
+        found = {name: f"{result.value:.15g}"}
     else:
         found = {"solutions on the front": f"{len(result.front):,}"}
     return {
@@ -53,11 +55,13 @@ def _run_facts(result: eda.Result) -> dict[str, Any]:
 
 
 def _run_sections(result: eda.Result) -> Iterator[Section]:
-    figures = [plots.convergence(result), plots.solution(result), plots.phases(result)]
+    figures = [plots.convergence(result)] if result.feasible else []
+    figures += [plots.solution(result), plots.phases(result)]
     if not isinstance(result.direction, str):
         note = "The sections below take the best in objective 0 for the best solution."
         yield Section("The front", note, figures=[plots.front(result)])
     yield Section("The run", figures=figures + ([plots.diversity(result)] if result.trace else []))
+    yield from _constraints(result)
     yield from _details(result.details)
     learned = Learned(result)
     if learned.size:
@@ -66,9 +70,37 @@ def _run_sections(result: eda.Result) -> Iterator[Section]:
             note += f" Only the first {MOST_VARIABLES:,} are shown."
         yield Section("The model", note, figures=[plots.model(result)])
         yield _groups(learned)
-    solution = eda.json_bytes(result.solutions[0].plain()).decode()
-    yield Section("The best solution", code=textwrap.fill(_cut(solution), 120))
-    yield Section("The config", code=_cut(eda.json_bytes(result.config, indent=2).decode()))
+    plain = json.loads(eda.json_bytes(result.solutions[0].plain()))
+    solution = json.dumps(plain, ensure_ascii=False)  # the page wraps it at its spaces
+    yield Section("The best solution", code=_cut(solution))
+    config = json.loads(result.to_json())["config"]  # as a file has it: no secret and no folder
+    yield Section("The config", code=_cut(eda.json_bytes(config, indent=2).decode()))
+
+
+def _constraints(result: eda.Result) -> Iterator[Section]:
+    tolerance = _table(result.config, "problem").get("equality_tolerance", 0)
+    rows = [
+        *((n, v, "at most 0", v <= 0) for n, v in _named(result.constraints, "constraint")),
+        *(
+            (name, value, f"0 within {tolerance:g}", abs(value) <= tolerance)
+            for name, value in _named(result.equalities, "equality")
+        ),
+    ]
+    if rows:
+        table = pd.DataFrame(rows, columns=["name", "value", "must be", "holds"])
+        table = table.sort_values("holds", kind="stable")[:_MOST_ROWS]
+        note = f"At the best solution, {sum(row[-1] for row in rows):,} of {len(rows):,} hold."
+        yield Section(
+            "Constraints", note, table.assign(holds=np.where(table["holds"], "yes", "NO"))
+        )
+
+
+def _named(values: Any, name: str) -> list[tuple[str, float]]:
+    if isinstance(values, dict):
+        return [pair for key, each in values.items() for pair in _named(each, key)]
+    if np.ndim(values) == 0:
+        return [(name, float(values))]
+    return [(f"{name} {index}", float(value)) for index, value in enumerate(values)]
 
 
 def _details(details: dict[str, Any]) -> Iterator[Section]:
