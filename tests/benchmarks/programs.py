@@ -16,7 +16,7 @@ from edacore_gp.kernels.interpreter import as_columns, errors
 from edacore_gp.kernels.trees import sizes_of
 from tests.benchmarks.harness import table, timed
 from tests.gp import tasks
-from tests.gp.tasks import regression, solve
+from tests.gp.tasks import moses_on_traps, regression, solve
 from tests.instances import INSTANCES
 
 SECONDS, MAX_SIZE, SEEDS = 10, 30, range(3)
@@ -233,6 +233,17 @@ def moses():
             "solved": f"{sum(run.value == 0 for run, _ in runs)} of {len(runs)}",
             "median evaluations": median(run.evaluations for run, _ in runs),
             "median seconds": median(seconds for _, seconds in runs),
+        }
+
+
+@table("programs-moses-edges")
+def moses_edges():
+    for edges in (True, False):
+        values = [moses_on_traps(seed, edges).value for seed in range(10)]
+        yield {
+            "network": "with edges" if edges else "without",
+            "solved": f"{values.count(32)} of {len(values)}",
+            "median value": median(values),
         }
 
 

@@ -89,6 +89,17 @@ def solve(problem, algorithm="auto", seed=0, **keywords):
     return eda.run({"problem": problem}, algorithm=algorithm, seed=seed, **keywords)
 
 
+def moses_on_traps(seed, edges=True):
+    """From the full tree of 32 leaves at which every trap deceives."""
+    deceived = "zero"
+    for _ in range(5):
+        deceived = f"join({deceived}, {deceived})"
+    optimizer = {"preset": "hboa", "model": {} if edges else {"max_depth": 0}}
+    algorithm = {"preset": "moses", "population": 1000, "strategy": {"optimizer": optimizer}}
+    problem = {"name": "tree-trap", "size": 32}
+    return solve(problem, algorithm, seed, initial=[deceived], max_evaluations=30_000)
+
+
 def best_of_random(problem, evaluations, seed):
     built, rng = build(problem), np.random.default_rng(seed)
     batches = (built.evaluate(built.space.random(1000, rng)) for _ in range(evaluations // 1000))

@@ -272,3 +272,18 @@ def test_auto_takes_a_surrogate():
     result = solve(problem, {"surrogate": cheap}, max_evaluations=20_000)
     assert result.counters["estimates"] > 0
     assert result.value < 1e-4
+
+
+@pytest.mark.parametrize("preset", ["auto", "pipe", "ecgp", "sggp", "peel", "gmpe", "moses"])
+def test_the_largest_values_steer_as_smaller_ones_do(preset):
+    def values(scale):
+        seen = []
+
+        def spread(program):
+            seen.append(str(program))
+            return scale * np.cos(program.size)
+
+        eda.minimize(spread, SPACE, algorithm=preset, max_generations=3, seed=0)
+        return seen
+
+    assert values(2.0**1023) == values(2.0**100)

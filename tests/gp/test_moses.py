@@ -9,7 +9,7 @@ import edacore as eda
 from edacore_gp import Programs
 from edacore_gp.strategies.moses.knobs import knobs_for
 from edacore_gp.strategies.moses.template import DROP, PASS, Template
-from tests.gp.tasks import solve
+from tests.gp.tasks import moses_on_traps, solve
 
 LOGIC = Programs(["and", "or", "not"], list("abcd"), max_size=255, max_depth=64)
 ARITHMETIC = Programs(["+", "*", "-", "negative", "sin"], list("abcd"), constants=(-1, 1))
@@ -80,6 +80,29 @@ def test_it_solves(name, size):
     assert result.stop_reason == "optimum"
     assert result.counters["demes"] > 1
     assert result.counters["bits_examined"] > 0  # by hBOA's learner
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_it_needs_its_edges_to_escape_traps(seed):
+    assert moses_on_traps(seed).value == 32
+    assert moses_on_traps(seed, edges=False).value < 30
+
+
+def test_the_demes_have_their_batches_out_together():
+    def largest_batch(demes):
+        sizes = []
+
+        def spread(batch):
+            sizes.append(len(batch))
+            return [program(0.3, 0.5, 0.7, 1.1) for program in batch]
+
+        algorithm = {"preset": "moses", "population": 20, "strategy": {"demes": demes}}
+        eda.minimize(
+            spread, ARITHMETIC, algorithm=algorithm, vectorized=True, max_generations=15, seed=0
+        )
+        return max(sizes)
+
+    assert largest_batch(1) <= 20 < 60 < largest_batch(5)
 
 
 def test_what_it_cannot_do_is_refused():

@@ -14,7 +14,8 @@ def leave_plateau(count: int, population: Population, context: Context) -> Steps
     level = context.saved.get("plateau")
     if level is None or not len(population) or level != population.costs.min():
         return None
-    drawn = yield from context.develop(context.space.random(count, context.rng))
+    genomes = context.draw_valid(lambda rows: context.space.random(rows, context.rng), count)
+    drawn = yield from context.develop(genomes)
     _survey(drawn, level, context)
     return drawn
 

@@ -1,7 +1,5 @@
 """The replacement that goes with templates."""
 
-import numpy as np
-
 from edacore import Context, Population, Replacement
 
 
@@ -11,7 +9,6 @@ class Pairwise(Replacement):
     def replace(
         self, population: Population, offspring: Population, context: Context
     ) -> Population:
-        wins = offspring.costs <= population.costs
-        np.copyto(population.genomes, offspring.genomes, where=wins[:, None])
-        np.copyto(population.costs, offspring.costs, where=wins)
+        wins = (offspring.costs <= population.costs).nonzero()[0]
+        population.put(wins, offspring.take(wins))
         return population

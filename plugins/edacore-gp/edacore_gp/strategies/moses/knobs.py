@@ -115,7 +115,7 @@ class SymbolKnobs:
         if symbol.arity == 2:
             spared = self.rng.integers(2)
             arguments[1 - spared] = Slot([(PASS, 0), (DROP, 0)], (arguments[1 - spared],))
-        slot = Slot(settings, tuple(arguments))
+        slot = Slot(settings, tuple(arguments), len(settings))
         if unary := self._some(1):
             slot = Slot([(PASS, 0), *unary], (slot,))
         if binary := self._some(2):

@@ -1,6 +1,6 @@
 """MOSES (Looks, 2006): demes of knob settings around exemplars, each searched by hBOA."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 from zlib import crc32
 
@@ -11,7 +11,6 @@ from edacore import (
     Array,
     Categorical,
     Context,
-    Distribution,
     Genomes,
     Population,
     Problem,
@@ -22,51 +21,50 @@ from edacore import (
     compose,
 )
 from edacore_gp.kernels.trees import best_first, sizes_of
-from edacore_gp.models.base import language
 from edacore_gp.spaces.programs import programs
+from edacore_gp.strategies.moses.deme import KnobDeme
 from edacore_gp.strategies.moses.knobs import knobs_for
-from edacore_gp.strategies.moses.model import KnobModel
 from edacore_gp.strategies.moses.template import Template
 
 _LEAST_POPULATION = 20
 _MOST_EXEMPLARS = 256
 _MOST_REMEMBERED = 4096
-
-
-@dataclass
-class KnobDeme(State):
-    """`programs` holds what each row of `settings` stands for."""
-
-    exemplar: Array
-    template: Template
-    settings: Array
-    programs: Population
-    distribution: Distribution | None = None
-    idle: int = 0
+# A wide deme doubles from the first size, while its programs take no more than so many numbers.
+_FIRST_WIDE_SIZE, _MOST_WIDE_NUMBERS = 256, 2**22
+# It opens once the run has stalled for about as long as so many of its generations.
+_WIDE_WAIT, _WIDE_PATIENCE = 20, 8
 
 
 @dataclass
 class Metapopulation(State):
-    """Reduced programs that await a deme, and checksums of those that have been promoted."""
+    """Reduced programs that await a deme, checksums of those promoted so far, and the demes.
+
+    `widened_at` is the number of evaluations at which the last wide deme was still at work.
+    """
 
     exemplars: Population
     seen: Array
-    deme: KnobDeme | None = None
+    demes: list[KnobDeme] = field(default_factory=list)
+    opened: int = 0
+    wide_size: int = _FIRST_WIDE_SIZE
+    widened_at: int = 0
 
 
 class Moses(Strategy):
     """Builds knobs around a reduced exemplar, searches their settings, and promotes the best.
 
-    `population` is a deme's size; by default it follows the number of knobs.
+    When the run stalls, a wide deme draws all symbols of the best program's shape afresh, which
+    lets the model find knobs that gain only together. `population` is a deme's size; by default
+    it follows the number of knobs, and each wide deme is twice as large as the last.
     """
 
     spaces = ("program",)
     uses = {"population": "auto", "local_search": "none"}
 
     optimizer: str | dict[str, Any] = Field(
-        "hboa",
-        description="The preset or table whose parts search a deme.",
+        "hboa", description="The preset or table whose parts search a deme."
     )
+    demes: int = Field(2, ge=1, le=256, description="The demes at work side by side.")
     knobs: int = Field(256, ge=1, le=4096, description="The most knobs in a deme.")
     per_knob: float = Field(
         2.0, gt=0, le=100, description="A deme's automatic size, for each knob."
@@ -88,33 +86,64 @@ class Moses(Strategy):
         return Metapopulation(Population(context.space.empty(), np.empty(0)), np.empty(0, np.int64))
 
     def step(self, state: Metapopulation, context: Context) -> Steps[None]:
-        if state.deme is None:
-            state.deme = yield from self._open(state, context)
-        else:
-            yield from self._breed(state.deme, context)
-        deme = state.deme
-        if deme.idle >= self.patience or not len(deme.template.alphabet):
-            found, state.deme = deme.programs.take(best_first(deme.programs)), None
-            yield from self._promote(found.genomes[found.costs < np.inf], state, context)
-
-    def _open(self, state: Metapopulation, context: Context) -> Steps[KnobDeme]:
-        space, rng = programs(context.space), context.rng
         state.exemplars = state.exemplars.join(context.take_arrivals())
-        if not len(state.exemplars):
-            drawn = space.random(_LEAST_POPULATION, rng)
+        if not len(state.exemplars) and not state.demes:
+            drawn = context.space.random(_LEAST_POPULATION, context.rng)
             state.exemplars = yield from context.develop(drawn[[sizes_of(drawn).argmin()]])
         context.phase("learn")
-        order = best_first(state.exemplars)[:_MOST_EXEMPLARS]
+        if any(deme.name == "wide" for deme in state.demes):
+            state.widened_at = context.budget.spent
+        waited = context.budget.spent - max(context.improved_at, state.widened_at)
+        if waited >= _WIDE_WAIT * state.wide_size and len(context.best):
+            state.demes.append(self._wide(state, context))
+        while len(state.exemplars) and len(state.demes) < self.demes:
+            state.demes.append(self._near(state, context))
+        yield from context.together(*(self._advance(deme, context) for deme in state.demes))
+        ended = [deme for deme in state.demes if deme.ended]
+        state.demes = [deme for deme in state.demes if not deme.ended]
+        for deme in ended:
+            context.end_child(deme.name)
+            context.derived("knob problems", dict[str, Problem]).pop(deme.name, None)
+            assert deme.programs is not None
+            found = deme.programs.take(best_first(deme.programs))
+            yield from self._promote(found.genomes[found.costs < np.inf], state, context)
+
+    def _advance(self, deme: KnobDeme, context: Context) -> Steps[None]:
+        if deme.programs is None:
+            context.count("demes", 1)
+            return deme.found(context)
+        # A child that is given the same problem again keeps what its parts have derived.
+        problems: dict[str, Problem] = context.derived("knob problems", dict)
+        if deme.name not in problems:
+            problems[deme.name] = Problem(Categorical(deme.template.alphabet))
+        return deme.breed(
+            context.child(problems[deme.name], self.optimizer, name=deme.name), context
+        )
+
+    def _wide(self, state: Metapopulation, context: Context) -> KnobDeme:
+        """A deme of random settings of the knobs that keep the best program's shape."""
+        exemplar, size, rng = context.best.genomes[0], context.algorithm.population, context.rng
+        root = knobs_for(programs(context.space), rng).around(exemplar)
+        template = Template.of(root, self.knobs, rng, keep_shape=True)
+        shape = state.wide_size if size == "auto" else size, len(template.alphabet)
+        settings = rng.integers(template.alphabet, size=shape).astype(np.uint8)
+        state.widened_at = context.budget.spent
+        if 2 * state.wide_size * context.space.width <= _MOST_WIDE_NUMBERS:
+            state.wide_size *= 2
+        return KnobDeme("wide", exemplar, template, settings, max(self.patience, _WIDE_PATIENCE))
+
+    def _near(self, state: Metapopulation, context: Context) -> KnobDeme:
+        """A deme of settings near an exemplar, which it takes from those that wait."""
+        order, rng = best_first(state.exemplars)[:_MOST_EXEMPLARS], context.rng
         rank = (rng.geometric(self.greed) - 1) % len(order)
         exemplar = state.exemplars.genomes[order[rank]]
         state.exemplars = state.exemplars.take(np.delete(order, rank))
-        template = Template.of(knobs_for(space, rng).around(exemplar), self.knobs, rng)
-        context.count("demes", 1)
-        settings = self._near_exemplar(template.alphabet, context)
-        scored = yield from _scored(template, settings, context)
-        return KnobDeme(exemplar, template, settings, scored)
+        root = knobs_for(programs(context.space), rng).around(exemplar)
+        template, state.opened = Template.of(root, self.knobs, rng), state.opened + 1
+        settings = self._first_settings(template.alphabet, context)
+        return KnobDeme(f"deme {state.opened}", exemplar, template, settings, self.patience)
 
-    def _near_exemplar(self, alphabet: Array, context: Context) -> Array:
+    def _first_settings(self, alphabet: Array, context: Context) -> Array:
         size, rng = context.algorithm.population, context.rng
         size = (
             max(_LEAST_POPULATION, int(self.per_knob * len(alphabet))) if size == "auto" else size
@@ -126,44 +155,6 @@ class Moses(Strategy):
             knobs = rng.integers(len(alphabet), size=len(rows))
             settings[rows, knobs] = rng.integers(1, alphabet[knobs])
         return settings
-
-    def _inner(self, deme: KnobDeme, context: Context) -> Context:
-        """The context of a deme's optimizer, which is kept for what its parts have derived."""
-        last: dict[bytes, Context] = context.derived("knob context", dict)
-        if (key := deme.template.alphabet.tobytes()) not in last:
-            problem = Problem(Categorical(deme.template.alphabet))
-            last.clear()
-            last[key] = context.child(problem, self.optimizer, name="knobs")
-        return last[key]
-
-    def _breed(self, deme: KnobDeme, context: Context) -> Steps[None]:
-        inner = self._inner(deme, context)
-        parts, size = inner.algorithm, len(deme.settings)
-        context.phase("learn")
-        members = Population(deme.settings, _ranks(deme.programs))
-        selected = parts.selection.select(members, inner)
-        deme.distribution = parts.model.learn(selected, deme.distribution, inner)
-        context.distribution = KnobModel(
-            *language(context), deme.template, deme.distribution, deme.exemplar
-        )
-        context.phase("sample")
-        count = parts.replacement.offspring_count(size)
-        settings = parts.sampler.sample(deme.distribution, count, members, inner)
-        scored = yield from _scored(deme.template, settings, context)
-        context.phase("replace")
-        deme.idle = 0 if scored.costs.min() < deme.programs.costs.min() else deme.idle + 1
-        pool = deme.programs.join(scored)
-        ranks = _ranks(pool)
-        members, offspring = (
-            Population(deme.settings, ranks[:size].copy()),
-            Population(settings, ranks[size:]),
-        )
-        members = parts.replacement.replace(members, offspring, inner)
-        # Ranks are distinct, so they tell which programs survived.
-        deme.settings, deme.programs = (
-            members.genomes,
-            pool.take(best_first(pool)[members.costs.astype(int)]),
-        )
 
     def _promote(self, ranked: Genomes, state: Metapopulation, context: Context) -> Steps[None]:
         context.phase("replace")
@@ -177,22 +168,3 @@ class Moses(Strategy):
                     new.append(reduced)
         if new:
             state.exemplars = state.exemplars.join((yield from context.develop(np.array(new))))
-
-
-def _scored(template: Template, settings: Array, context: Context) -> Steps[Population]:
-    """Each distinct program is evaluated once. Settings that give none rank worst, unevaluated."""
-    context.phase("sample")
-    genomes, valid = template.programs(settings, programs(context.space).tables)
-    first: dict[bytes, int] = {}
-    rows = np.flatnonzero(valid)
-    twins = [first.setdefault(genomes[row].tobytes(), row) for row in rows.tolist()]
-    distinct, twin_of = np.unique(np.array(twins, np.int64), return_inverse=True)
-    costs = np.full(len(genomes), np.inf)
-    if len(rows):
-        developed = yield from context.develop(genomes[distinct])
-        genomes[rows], costs[rows] = developed.genomes[twin_of], developed.costs[twin_of]
-    return Population(genomes, costs)
-
-
-def _ranks(population: Population) -> Array:
-    return np.argsort(best_first(population)).astype(float)

@@ -17,11 +17,13 @@ MOST_SETTINGS = 8
 class Slot(NamedTuple):
     """A node of a template. A setting is a symbol and a number; the first is the exemplar's.
 
-    A function of two arguments that loses one stands for the other.
+    A function of two arguments that loses one stands for the other. The first `alike` settings
+    leave the rest of the program in its shape.
     """
 
     settings: list[tuple[int, float]]
     arguments: tuple["Slot", ...] = ()
+    alike: int = 1
 
 
 @dataclass
@@ -35,7 +37,9 @@ class Template(State):
     alphabet: Array
 
     @classmethod
-    def of(cls, root: Slot, most_knobs: int, rng: np.random.Generator) -> "Template":
+    def of(
+        cls, root: Slot, most_knobs: int, rng: np.random.Generator, keep_shape: bool = False
+    ) -> "Template":
         """Beyond `most_knobs`, a random choice of slots stays at the first setting."""
         slots, pending = [], [root]
         while pending:
@@ -48,7 +52,8 @@ class Template(State):
         settings = np.array(
             [(slot.settings * MOST_SETTINGS)[:MOST_SETTINGS] for slot in slots], float
         )
-        counts = np.array([min(MOST_SETTINGS, len(slot.settings)) for slot in slots])
+        offered = [slot.alike if keep_shape else len(slot.settings) for slot in slots]
+        counts = np.minimum(offered, MOST_SETTINGS)
         turned = np.sort(rng.permutation(np.flatnonzero(counts > 1))[:most_knobs])
         knobs = np.full(len(slots), -1)
         knobs[turned] = np.arange(len(turned))
