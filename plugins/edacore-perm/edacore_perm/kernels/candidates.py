@@ -9,6 +9,7 @@ from edacore import Array, Context, Problem
 from edacore.kernels import inline, jit, parallel_for
 from edacore_perm.local_search.sliced import tolerance
 from edacore_shared.facts import TravelCosts
+from edacore_shared.kernels.moves import signed
 from edacore_shared.kernels.travel import TravelRule, travel_cost
 
 _QUADRANTS = 4
@@ -111,9 +112,9 @@ def _sweep(start: int, stop: int, graph: CandidateGraph, cities: Array, points: 
                     _enlist(neighbours, costs, last, cities[at], square)
                 if square < costs[slot]:
                     neighbours[slot], costs[slot] = cities[at], square
-        for slot in range(len(costs)):
-            if costs[slot] < np.inf:
-                costs[slot] = travel_cost(graph.table, graph.rule, city, np.int64(neighbours[slot]))
+        for k in range(len(costs)):
+            if costs[k] < np.inf:
+                costs[k] = travel_cost(graph.table, graph.rule, city, signed(neighbours[k]))
 
 
 @inline

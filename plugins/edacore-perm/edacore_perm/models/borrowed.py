@@ -57,4 +57,5 @@ class Borrowing(Model[D]):
         """The borrowed model's distribution of `rows`, which stand for the selected."""
         inner = self.inner_context(context)
         before = previous.inner if isinstance(previous, Borrowed) else self.model.prior(inner)
-        return self.model.learn(Population(rows, selected.costs), before, inner)
+        learned: Distribution = self.model.learn(Population(rows, selected.costs), before, inner)
+        return learned
