@@ -1,6 +1,8 @@
 """One population between two restarts."""
 
 import math
+from collections.abc import Callable
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from typing import cast
 
@@ -10,7 +12,7 @@ from edacore.components.capability import implements
 from edacore.contracts.capabilities import Recentring
 from edacore.contracts.distribution import Distribution
 from edacore.contracts.kinds import Context
-from edacore.population import Steps
+from edacore.population import Population, Steps
 from edacore.state import State
 from edacore.strategies.deme import Deme
 
@@ -58,13 +60,21 @@ class Attempt(State):
         centre = np.where(context.space.spans > 0, drawn.mean(axis=0), drawn[0])
         return cls.new(size, context, cast(Recentring, model).around(centre, 1.0, context))
 
-    def step(self, context: Context) -> Steps[None]:
-        """Run one generation."""
-        deme = self.deme
-        yield from deme.step(context)
-        costs = np.sort(deme.population.costs)
-        self.bests.append(best := float(costs[0]))
-        self.medians.append(float(costs[len(costs) // 2]))
+    def step(
+        self, context: Context, observe: Callable[[Population], None] | None = None
+    ) -> Steps[None]:
+        """Run one generation. `observe` is shown each batch that is truly evaluated."""
+        parts, costs = context.algorithm, []
+        # Estimates, and a ranking's costs, cannot be compared from one generation to the next.
+        if observe is None and parts.surrogate is None and parts.ranking is None:
+            yield from self.deme.step(context)
+        else:
+            costs = yield from _observed(self.deme.step(context), observe, context)
+        population = self.deme.population
+        steered = parts.surrogate or (parts.ranking and population.outputs)
+        costs = sorted(costs if steered and costs else population.costs.tolist())
+        self.bests.append(best := costs[0])
+        self.medians.append(costs[len(costs) // 2])
         self.best, self.idle = (best, 0) if best < self.best else (self.best, self.idle + 1)
 
     def finished(self, context: Context) -> bool:
@@ -83,3 +93,19 @@ class Attempt(State):
             sorted(costs[-window:])[window // 2] >= sorted(costs[-past:][:window])[window // 2]
             for costs in (self.bests, self.medians)
         )
+
+
+def _observed(
+    steps: Steps[None], observe: Callable[[Population], None] | None, context: Context
+) -> Steps[list[float]]:
+    """Run `steps`, and return the run's own costs of all that it evaluated."""
+    costs: list[float] = []
+    with closing(steps), suppress(StopIteration):
+        genomes = next(steps)
+        while True:
+            measured = yield from context.measure(genomes)
+            costs += measured.costs.tolist()
+            if observe is not None:
+                observe(measured)
+            genomes = steps.send(context.rank(measured).costs)
+    return costs

@@ -64,7 +64,7 @@ class Deme(DemeState):
         seeds = self.population if chosen else context.take_arrivals().best(self.size)
         seeding = context.algorithm.seeding
         if self.distribution is not None:
-            if seeding is not None:
+            if seeding is not None and not chosen:
                 raise ConfigError("algorithm.seeding: this model draws its own first population")
             self.incremental = True
             sampler = context.algorithm.sampler

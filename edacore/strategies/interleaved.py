@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from edacore.contracts.kinds import Context, Demes, Strategy
-from edacore.population import Steps
+from edacore.population import Population, Steps
 from edacore.state import State
 from edacore.strategies.deme import Deme
 from edacore.strategies.growth import grown_size
@@ -23,16 +23,28 @@ class TrackedDeme(State):
     best: Any = np.inf
     median: Any = np.inf
     idle: int = 0
+    # Under a ranking, the two solutions that hold those records, as their costs may change.
+    holders: Population | None = None
 
-    def review(self, advanced_the_run: bool) -> None:
+    def review(self, advanced_the_run: bool, context: Context) -> None:
         """Update the records after a generation, and count it as idle if nothing improved."""
         population = self.deme.population
         costs = population.costs if population.vectors is None else population.vectors
         middle = len(costs) // 2
         best, median = costs.min(axis=0), np.partition(costs, middle, axis=0)[middle]
+        if context.algorithm.ranking is not None and population.outputs is not None:
+            self._rerank(population.take(costs.argsort()[[0, middle]]), context)
         improved = advanced_the_run or ((best < self.best) | (median < self.median)).any()
         self.idle = 0 if improved else self.idle + 1
         self.best, self.median = np.minimum(best, self.best), np.minimum(median, self.median)
+
+    def _rerank(self, rivals: Population, context: Context) -> None:
+        if self.holders is not None:
+            held = context.rank(self.holders)
+            self.best, self.median = held.costs
+            kept = np.flatnonzero(held.costs <= rivals.costs)
+            rivals.put(kept, held.take(kept))
+        self.holders = rivals
 
 
 @dataclass
@@ -71,7 +83,7 @@ class Interleaved(Strategy, Demes):
         current = state.demes[state.turn]
         improved_at = context.improved_at
         yield from current.deme.step(context)
-        current.review(context.improved_at > improved_at)
+        current.review(context.improved_at > improved_at, context)
         smaller = state.demes[: state.turn]
         overtaken = [i for i, other in enumerate(smaller) if np.all(current.median < other.median)]
         if current.idle >= self.patience or current.deme.ending:

@@ -1,3 +1,6 @@
+from .local_search.descent import QuasiNewton as QuasiNewton
+from .local_search.sqp import Sqp as Sqp
+from .local_search.sweep import Sweep as Sweep
 from .metrics.gaussian import BGe as BGe
 from .metrics.gaussian import GaussianBIC as GaussianBIC
 from .metrics.gaussian import GaussianMetric as GaussianMetric

@@ -1,8 +1,9 @@
 """What `auto` is on real, integer and mixed variables."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from edacore import Problem
+if TYPE_CHECKING:
+    from edacore import Problem
 
 # Above this many variables a full covariance matrix costs more time than it saves.
 _LARGEST_FULL_COVARIANCE = 200
@@ -13,7 +14,7 @@ FOR_SEVERAL_OBJECTIVES = {
 }
 
 
-def for_one_objective(problem: Problem) -> dict[str, Any]:
+def for_one_objective(problem: "Problem") -> dict[str, Any]:
     """The `[algorithm]` table for this problem."""
     covariance = "accelerated" if problem.space.width <= _LARGEST_FULL_COVARIANCE else "diagonal"
     return {
@@ -21,4 +22,5 @@ def for_one_objective(problem: Problem) -> dict[str, Any]:
         "model": {"name": "cma", "covariance": covariance},
         "selection": {"name": "truncation", "fraction": 1.0},
         "replacement": "full",
+        "ranking": "adaptive-penalty",
     }

@@ -59,6 +59,11 @@ class Layout(State):
         """The real columns that can vary."""
         return np.flatnonzero((self.span > 0) & ~self.discrete)
 
+    @cached_property
+    def ordered(self) -> Array:
+        """The real and integer columns that can vary, and those with two values."""
+        return np.flatnonzero((self.span > 0) & ~self.nominal)
+
     def clipped(self, points: Array) -> Genomes:
         """The nearest genomes. They may reuse the memory of `points`, which is overwritten."""
         if self.discrete.any():

@@ -38,6 +38,17 @@ def register_models() -> dict[str, str]:
 
 
 @hookimpl
+def register_local_searches() -> dict[str, str]:
+    return _entries(
+        {
+            "quasi-newton": "local_search.descent:QuasiNewton",
+            "sqp": "local_search.sqp:Sqp",
+            "sweep": "local_search.sweep:Sweep",
+        }
+    )
+
+
+@hookimpl
 def register_metrics() -> dict[str, str]:
     return _entries({"bge": "metrics.gaussian:BGe", "gaussian-bic": "metrics.gaussian:GaussianBIC"})
 

@@ -1,21 +1,28 @@
 """A quasi-Newton descent on the real variables: L-BFGS with differences for gradients."""
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
+from pydantic import Field
 
-from edacore import Array, Context, Costs, Steps
+from edacore import Array, Context, Population, Problem, Steps, Unfit
 from edacore.kernels import jit
 from edacore_realvalued.kernels.linear import ZERO, add_row, dot
 from edacore_realvalued.layout import Layout, layout_of
+from edacore_realvalued.local_search.base import (
+    PointSearch,
+    differences,
+    is_outgrown,
+    run,
+    units_of,
+)
 from edacore_realvalued.local_search.turn import Turn
 
 _MOST_PAIRS = 100
-_BATCH_NUMBERS = 2**17
 # Differences, in units: for curvature, and central and forward slopes.
 _WIDE, _CENTRAL, _FORWARD = 1e-4, 1e-7, 1e-9
-# A variable's unit is its range, but at most this many times its size, or else this much.
-_LARGEST_UNIT = 1e3
+# The multiples of a step that a line search tries first.
 _LENGTHS = np.array([0.4, 1.0, 2.2])
 
 
@@ -27,6 +34,8 @@ class Descent(Turn):
     """
 
     central: bool = False
+    # What costs are divided by, so that slopes neither overflow nor vanish.
+    scale: float = 1.0
     units: Array = field(default_factory=lambda: np.empty(0))
     # The first guess at the inverse Hessian, a diagonal.
     softness: Array = field(default_factory=lambda: np.empty(0))
@@ -38,36 +47,31 @@ class Descent(Turn):
 
     def step(self, rival: float, context: Context) -> Steps[None]:
         context.phase("local_search")
-        layout, origin, cost = layout_of(context), self.genome, self.cost
+        layout, start, cost = layout_of(context), self.best, self.cost
         if not context.is_feasible(np.array(cost)):
             self.finished = True
             return
-        point = origin[layout.reals]
+        point, span = self.genome[layout.reals], layout.span[layout.reals]
         if not len(self.softness):
-            self.units = _units(point, layout)
+            self.units, self.scale = units_of(point, span), _scale_of(cost)
         gradient = yield from self._gradient(layout, context)
         # The probes count for the run's best, but the path goes on from where they were taken.
-        probed = self.genome, self.cost
-        self.genome, self.cost = origin, cost
+        probed, self.best = self.best, start
         self._remember(point, gradient)
         direction = self._direction(point, gradient, layout)
         if direction.any():
             yield from self._search_line(direction, layout, context)
         self.history.append(cost)
         # Between very wide bounds, it may have reached another order of magnitude.
-        if self.cost < cost and self._outgrown(layout):
+        if self.cost < cost and is_outgrown(self.units, self.genome[layout.reals], span):
             self.softness, self.central, self.last = np.empty(0), False, None
             return
         if self.cost < cost and not self._crawling(rival):
             return
         self.finished = self.central or self.cost > rival or len(self.history) == 1
         self.central, self.last, self.history = True, None, [self.cost]
-        if probed[1] < self.cost:
-            self.genome, self.cost = probed
-
-    def _outgrown(self, layout: Layout) -> bool:
-        ratios = _units(self.genome[layout.reals], layout) / self.units
-        return bool(ratios.min() < 1e-3 or ratios.max() > 1e3)
+        if probed.costs[0] < self.cost:
+            self.best = probed
 
     def _crawling(self, rival: float) -> bool:
         """Whether recent gains are too small to overtake the rival, or to be worth their price."""
@@ -80,24 +84,22 @@ class Descent(Turn):
         return len(history) > 5 and history[-5] - self.cost < 1e-13 * abs(self.cost)
 
     def _gradient(self, layout: Layout, context: Context) -> Steps[Array]:
-        reals, origin, cost, first = layout.reals, self.genome, self.cost, not len(self.softness)
-        point, span = origin[reals], self.units
+        """Slopes at the best solution. The first call also measures each variable's curvature."""
+        reals, start, first = layout.reals, self.best, not len(self.softness)
+        point, span = self.genome[reals], self.units
         size = _WIDE if first else _CENTRAL if self.central else _FORWARD
-        # Near zero in a wide range, a variable's own size is the better guide.
-        reach = span if first else np.minimum(span, 10 * np.abs(point) + 1e-3 * span)
-        step = np.minimum(np.maximum(size * reach, 1e-13 * np.abs(point)), span / 4)
-        step = np.where(point + step > layout.high[reals], -step, step)
+        step = differences(point, span, layout.high[reals], size, fine=not first)
         ahead = (point + step - point) / span
-        rise = yield from self._probe(origin, point + step, layout, context)
+        rise = yield from self._rises(start, point + step, context)
         with np.errstate(all="ignore"):
-            slope = (rise - cost) / ahead
+            slope = rise / ahead
         if first or self.central:
             inside = (point - step >= layout.low[reals]) & (point - step <= layout.high[reals])
             other = np.where(inside, point - step, point + 2 * step)
             behind = (other - point) / span
-            fall = yield from self._probe(origin, other, layout, context)
+            fall = yield from self._rises(start, other, context)
             with np.errstate(all="ignore"):
-                bend = (slope - (fall - cost) / behind) / (ahead - behind)
+                bend = (slope - fall / behind) / (ahead - behind)
                 slope -= bend * ahead
         slope = np.where(np.abs(slope) < 1e150, slope, 0.0)
         if first:
@@ -107,20 +109,15 @@ class Descent(Turn):
             self.moves = self.changes = np.empty((0, len(reals)))
         return slope
 
-    def _probe(
-        self, origin: Array, values: Array, layout: Layout, context: Context
-    ) -> Steps[Costs]:
-        """Costs with each real variable in turn set to its value; NaN where infeasible."""
-        costs, rows = np.empty(len(values)), max(16, _BATCH_NUMBERS // len(origin))
-        for start in range(0, len(values), rows):
-            part = slice(start, start + rows)
-            columns = layout.reals[part]
-            genomes = origin[None].repeat(len(columns), axis=0)
-            genomes[np.arange(len(columns)), columns] = values[part]
-            costs[part] = yield from self.evaluate(genomes, context)
-        return np.where(context.is_feasible(costs), costs, np.nan)
+    def _rises(self, start: Population, values: Array, context: Context) -> Steps[Array]:
+        """The cost's change with each real in turn set to its value; NaN if infeasible."""
+        probes = yield from self.probe(start.genomes[0], layout_of(context).reals, values, context)
+        with np.errstate(over="ignore"):
+            rises = probes.costs / self.scale - start.costs[0] / self.scale
+        return np.where(context.is_feasible(probes.costs), rises, np.nan)
 
     def _remember(self, point: Array, gradient: Array) -> None:
+        """Keep the last step and the change of gradient over it, if its curvature is positive."""
         if self.last is not None:
             move = (point - self.last[0]) / self.units
             change = np.where(move, gradient - self.last[1], 0.0)
@@ -152,7 +149,7 @@ class Descent(Turn):
             genomes[:, reals] = np.minimum(
                 np.maximum(points, layout.low[reals]), layout.high[reals]
             )
-            costs = yield from self.evaluate(genomes, context)
+            costs = (yield from self.evaluate(genomes, context)).costs
             if self.cost == cost:
                 lengths = lengths[0] * np.array([1 / 64, 1 / 16, 1 / 4])
             elif self.cost < before and costs.argmin() == len(costs) - 1 and lengths[-1] > 1:
@@ -161,9 +158,22 @@ class Descent(Turn):
                 return
 
 
-def _units(point: Array, layout: Layout) -> Array:
-    sizes = np.maximum(np.abs(point), 1.0)
-    return np.asarray(np.minimum(layout.span[layout.reals], _LARGEST_UNIT * sizes))
+def _scale_of(cost: float) -> float:
+    """A power of two near the cost's size, by which a division is exact."""
+    return math.ldexp(0.5, math.frexp(cost)[1])
+
+
+class QuasiNewton(PointSearch):
+    """L-BFGS on the real variables, with finite differences. It stays on feasible ground."""
+
+    steps: int = Field(20, ge=1, description="The most steps from one solution.")
+
+    def check(self, problem: Problem) -> None:
+        if not len(Layout.of(problem.space).reals):
+            raise Unfit("it needs a real variable")
+
+    def search(self, start: Population, context: Context) -> Steps[Population]:
+        return run(Descent(start), self.steps, context)
 
 
 @jit

@@ -4,10 +4,12 @@ import math
 from dataclasses import dataclass, field
 
 import numpy as np
+from pydantic import Field
 
-from edacore import Array, Context, Costs, Steps
+from edacore import Array, Context, Costs, Population, Steps
 from edacore.kernels import inline, jit
 from edacore_realvalued.layout import layout_of
+from edacore_realvalued.local_search.base import PointSearch, run
 from edacore_realvalued.local_search.turn import Turn
 
 _BATCH = 8
@@ -16,11 +18,17 @@ _VERTICES = 3
 
 
 @dataclass
-class Sweep(Turn):
+class SweepSteps(Turn):
     """Spends about `effort` evaluations on each of the `columns`."""
 
     effort: int = 0
     columns: list[int] = field(default_factory=list)
+
+    @classmethod
+    def over_all(cls, start: Population, effort: int, context: Context) -> "SweepSteps":
+        """One over all variables, in a random order."""
+        columns = context.rng.permutation(layout_of(context).free).tolist()
+        return cls(start, finished=not columns, effort=effort, columns=columns)
 
     def step(self, rival: float, context: Context) -> Steps[None]:
         context.phase("local_search")
@@ -45,14 +53,25 @@ class Sweep(Turn):
             values, costs = np.concatenate([values, fresh]), np.concatenate([costs, found])
             order = values.argsort()
             values, costs = values[order], costs[order]
-            fresh = propose(
-                values, np.where(context.is_feasible(costs), costs, np.inf), 1.0 if whole else 0.0
-            )[:batch]
+            heights = np.where(context.is_feasible(costs), costs, np.inf)
+            fresh = propose(values, heights, float(whole))[:batch]
 
     def _try(self, column: int, values: Array, context: Context) -> Steps[Costs]:
         genomes = self.genome[None].repeat(len(values), axis=0)
         genomes[:, column] = values
-        return (yield from self.evaluate(genomes, context))
+        return (yield from self.evaluate(genomes, context)).costs
+
+
+class Sweep(PointSearch):
+    """A global search along each variable in turn, which solves separable problems.
+
+    It splits gaps as STEP does, and tries the vertices of parabolas through local minima.
+    """
+
+    effort: int = Field(32, ge=3, le=10**6, description="About the evaluations for each variable.")
+
+    def search(self, start: Population, context: Context) -> Steps[Population]:
+        return run(SweepSteps.over_all(start, self.effort, context), context.space.width, context)
 
 
 def propose(values: Array, costs: Costs, grain: float) -> Array:
@@ -60,17 +79,19 @@ def propose(values: Array, costs: Costs, grain: float) -> Array:
     feasible = np.isfinite(costs)
     if not feasible.any():
         return values[:0]
-    heights = np.minimum(costs, costs[feasible].max()) - costs[feasible].min()
-    places, ranks = np.empty((2, len(values))), np.full((2, len(values)), np.inf)
-    _rank_places(values, np.maximum(heights, 0), grain, places, ranks)
+    # Halves cannot overflow, and heights up to 1 can be squared.
+    least, most = costs[feasible].min() / 2, costs[feasible].max() / 2
+    heights = (np.minimum(costs / 2, most) - least) / (most - least or 1.0)
+    points, ranks = np.empty((2, len(values))), np.full((2, len(values)), np.inf)
+    _rank_points(values, np.maximum(heights, 0), grain, points, ranks)
     vertices, middles = ranks.argsort(axis=1, kind="stable")
     vertices = vertices[:_VERTICES][ranks[0, vertices[:_VERTICES]] < np.inf]
     middles = middles[: _BATCH - len(vertices)]
-    return np.concatenate([places[0, vertices], places[1, middles[ranks[1, middles] < np.inf]]])
+    return np.concatenate([points[0, vertices], points[1, middles[ranks[1, middles] < np.inf]]])
 
 
 @jit
-def _rank_places(values: Array, heights: Array, grain: float, places: Array, ranks: Array) -> None:
+def _rank_points(values: Array, heights: Array, grain: float, points: Array, ranks: Array) -> None:
     """Row 0 gets vertices, ranked by their predicted height, and row 1 the middles of gaps.
 
     A gap ranks by the curvature that a better point within it would take, as in STEP.
@@ -82,15 +103,16 @@ def _rank_places(values: Array, heights: Array, grain: float, places: Array, ran
         gap = values[i + 1] - values[i]
         if gap > grain:
             depths = math.sqrt(heights[i] + 1e-3 * mean) + math.sqrt(heights[i + 1] + 1e-3 * mean)
-            places[1, i], ranks[1, i] = values[i] + gap / 2, (depths + 1e-100) / gap
+            points[1, i], ranks[1, i] = values[i] + gap / 2, (depths + 1e-100) / gap
         if i and heights[i] <= min(heights[i - 1], heights[i + 1]):
-            place, height = _vertex(values, heights, i)
-            if values[i - 1] < place < values[i + 1] and heights[i] - height > 1e-4 * heights[i]:
-                places[0, i], ranks[0, i] = place, height
+            point, height = _vertex(values, heights, i)
+            if values[i - 1] < point < values[i + 1] and heights[i] - height > 1e-4 * heights[i]:
+                points[0, i], ranks[0, i] = point, height
 
 
 @inline
 def _vertex(values: Array, heights: Array, i: int) -> tuple[float, float]:
+    """The lowest point, and its height, of the parabola through point `i` and its neighbours."""
     left, right = values[i - 1] - values[i], values[i + 1] - values[i]
     falling, rising = (heights[i - 1] - heights[i]) / left, (heights[i + 1] - heights[i]) / right
     bend = (rising - falling) / (right - left)

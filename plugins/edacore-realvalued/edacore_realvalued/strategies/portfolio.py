@@ -1,8 +1,8 @@
-"""The strategy of `auto`: four searches take turns, and those that succeed get more of them."""
+"""The strategy of `auto`: several searches take turns, and those that succeed get more of them."""
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import cast
 
 import numpy as np
 from pydantic import Field
@@ -12,6 +12,8 @@ from edacore import (
     Attempt,
     Context,
     Deme,
+    Demes,
+    Distribution,
     Genomes,
     Population,
     Recentring,
@@ -22,64 +24,61 @@ from edacore import (
 )
 from edacore_realvalued.layout import layout_of
 from edacore_realvalued.local_search.descent import Descent
-from edacore_realvalued.local_search.sweep import Sweep
-from edacore_realvalued.local_search.turn import Turn
+from edacore_realvalued.local_search.sqp import MOST_VARIABLES, SqpSteps
+from edacore_realvalued.local_search.sweep import SweepSteps
+from edacore_realvalued.local_search.turn import Turn, row_of
+from edacore_realvalued.strategies.evolution import Evolution
+from edacore_realvalued.strategies.opening import Opening, uniform
 
-DESCENT, GLOBAL, SWEEP, NEARBY = range(4)
 _NAMES = ("descent", "global", "sweep", "nearby")
+DESCENT, GLOBAL, SWEEP, NEARBY = range(len(_NAMES))
 # A search whose last turn improved the best has this many times its share.
 _BOOST = 8
 # A first sweep's evaluations for each variable. Later ones have twice and four times as many.
 _FIRST_EFFORT = 64
 # Those of the quick sweep that opens a run with discrete variables.
-_OPENING = 9
-
-
-@dataclass(kw_only=True)
-class Evolution(Turn):
-    """A population's run, which ends early once the rest of it is predictable.
-
-    Attributes:
-        settled: it gives up when its recent costs span this part of its gap to the rival.
-        narrow: it leaves the rest to a descent when the reals span this part of their ranges.
-    """
-
-    attempt: Attempt
-    settled: float = 0.1
-    narrow: float = 0.0
-
-    def step(self, rival: float, context: Context) -> Steps[None]:
-        attempt = self.attempt
-        yield from attempt.step(context)
-        self.note(attempt.deme.population)
-        self.finished = attempt.finished(context)
-        if self.cost > rival and len(attempt.bests) > 10:
-            spread = max(attempt.bests[-10:]) - self.cost
-            self.finished |= spread < self.settled * (self.cost - rival)
-        if self.narrow and attempt.deme.age % 4 == 0:
-            layout = layout_of(context)
-            spans = np.ptp(attempt.deme.population.genomes, axis=0)
-            self.finished |= bool((spans < self.narrow * layout.span)[layout.reals].all())
+_QUICK_EFFORT = 9
+# If descents can model the constraints, so many evaluations for each real variable are free.
+_HEAD_START = 200
+# Every other one then starts from the best solution, with this part of its variables redrawn.
+_REDRAWN = 0.3
+# A population may leave the rest to a descent once its reals span these parts of their ranges.
+_HANDOVER, _CONSTRAINED_HANDOVER = 2e-3, 2e-2
 
 
 @dataclass
 class Schedule(State):
-    """By search: the turns taken, the evaluations spent over its share, and its boost."""
+    """Whose turn it is, and what each search has done.
+
+    Attributes:
+        turns: by search, the turns taken.
+        debts: by search, the evaluations spent over its share.
+        boosts: by search, the factor on its share.
+        size: that of the last global population.
+        best: one row, the best solution.
+        unpolished: a solution from which a descent has yet to start.
+        varied: whether the run is known not to be on a plateau.
+        smooth: whether a descent has found the constraints and values to be smooth.
+    """
 
     turns: Array
     debts: Array
     boosts: Array
     size: int
-    genome: Array
-    cost: float = math.inf
-    # Whether a descent has started from, or ended at, the best solution.
-    polished: bool = False
+    best: Population
+    unpolished: Population | None = None
+    varied: bool = False
+    smooth: bool = False
     search: int = GLOBAL
     turn: Turn | None = None
 
+    @property
+    def cost(self) -> float:
+        return float(self.best.costs[0])
 
-class Portfolio(Strategy):
-    """Restarted populations, quasi-Newton descents and sweeps along the variables, in turns.
+
+class Portfolio(Strategy, Demes):
+    """Restarted populations, descents and sweeps along the variables, in turns.
 
     The shares are of the evaluations. A search gets more while its turns improve the best.
     """
@@ -94,137 +93,157 @@ class Portfolio(Strategy):
     nearby: float = Field(0.1, ge=0, le=100, description="The share of populations near the best.")
 
     def start(self, context: Context) -> Schedule:
-        context.distribution = _model(context).prior(context)
-        size = self._small(context)
-        debts = np.where(self._shares(context) > 0, 0.0, np.inf)
-        # The best until a solution has been evaluated without failing.
-        corner = layout_of(context).low.astype(context.space.dtype)
-        return Schedule(np.zeros(4, int), debts, np.ones(4), size, corner)
+        context.distribution = context.algorithm.model.prior(context)
+        turns, size = np.zeros(len(_NAMES), int), self._small(context)
+        return Schedule(turns, turns * 0.0, turns + 1.0, size, _nothing(context))
 
     def step(self, state: Schedule, context: Context) -> Steps[None]:
         if len(context.arrivals):
-            _adopt(state, context.take_arrivals())
+            arrivals = context.arrivals  # with the run's costs, whatever the ranking
+            context.take_arrivals()
+            state.varied |= len(np.unique(arrivals.costs[arrivals.costs < np.inf])) > 1
+            _adopt(state, row_of(arrivals, arrivals.costs.argmin()))
         if state.turn is None:
-            state.search = self._choose(state, context)
-            state.turn = yield from self._begin(state, context)
-        else:
-            yield from state.turn.step(state.cost, context)
+            state.turn = self._begin(state, context)
+        yield from state.turn.step(state.cost, context)
         if not len(layout_of(context).free):
             context.stop("exhausted")
         if state.turn.finished:
             self._settle(state, state.turn, context)
+            state.turn = None
 
-    def _shares(self, context: Context) -> Array:
-        # A descent from a random start is of little use if that fixes many discrete variables.
-        layout = layout_of(context)
-        descent = self.descent * (len(layout.reals) / max(len(layout.free), 1)) ** 3
+    def _shares(self, state: Schedule, context: Context) -> Array:
+        layout, modelled = layout_of(context), _is_modelled(state, context)
+        # A descent from a random start is of little use if that fixes many variables.
+        moved = len(layout.ordered if modelled else layout.reals) / max(len(layout.free), 1)
+        descent = self.descent * moved**3
         # The other searches build on single comparisons, which noise makes worthless.
         exact = not context.problem.noisy
         return np.array([descent * exact, 1.0, self.sweep * exact, self.nearby * exact])
 
     def _choose(self, state: Schedule, context: Context) -> int:
-        layout = layout_of(context)
-        # A descent cannot change discrete variables, so other searches have to choose them first.
-        if not state.turns[GLOBAL] and (layout.discrete.any() or not len(layout.reals)):
-            opening = not state.turns.any() and state.debts[SWEEP] < np.inf and len(layout.free)
-            return SWEEP if opening else GLOBAL
-        if state.debts[DESCENT] < np.inf and not state.polished:
+        layout, shares = layout_of(context), self._shares(state, context)
+        fixed = layout.nominal if _is_modelled(state, context) else layout.discrete
+        # Other searches have to choose the variables that a descent cannot change first.
+        if not state.turns[GLOBAL] and fixed.any():
+            return SWEEP if shares[SWEEP] and len(layout.free) and not state.turns.any() else GLOBAL
+        if shares[DESCENT] and state.unpolished is not None:
             return DESCENT
-        return int(state.debts.argmin())
+        return int(np.where(shares > 0, state.debts, np.inf).argmin())
 
-    def _begin(self, state: Schedule, context: Context) -> Steps[Turn]:
-        """A new turn, after its first step."""
+    def _begin(self, state: Schedule, context: Context) -> Turn:
+        # A solution that the user gave gets one turn to show that it is not on a plateau.
+        if not state.varied and (state.cost == math.inf or state.turns.any()):
+            return self._open(state, context)
+        state.search = self._choose(state, context)
         context.count(f"{_NAMES[state.search]}_turns", 1)
         begin = (self._descend, self._explore, self._sweep, self._revisit)[state.search]
         return begin(state, context)
 
-    def _descend(self, state: Schedule, context: Context) -> Steps[Turn]:
-        if not state.polished and state.cost < math.inf:
-            turn = Descent(state.genome, state.cost)
-            yield from turn.step(state.cost, context)
-            return turn
-        turn = Descent(state.genome, math.inf)
-        yield from turn.evaluate(self._starts(state, context), context)
-        return turn
+    def _open(self, state: Schedule, context: Context) -> Turn:
+        size, seeding = self._small(context), context.algorithm.seeding
+        if state.turns.any():
+            return Opening(_nothing(context), planned=uniform(size, context))
+        prior = _around(None, 1.0, context)
+        planned = context.draw_valid(lambda count: prior.sample(count, context.rng), size)
+        if seeding is not None:
+            seeding.seed(planned, context)
+        return Opening(_nothing(context), planned=planned)
+
+    def _descend(self, state: Schedule, context: Context) -> Turn:
+        if state.unpolished is None:
+            return Opening(_nothing(context), planned=self._starts(state, context))
+        start, state.unpolished = state.unpolished, None
+        return SqpSteps(start) if _is_modelled(state, context) else Descent(start)
 
     def _starts(self, state: Schedule, context: Context) -> Genomes:
-        """A few candidates from which to start: the model's at first, and later uniform ones."""
-        if state.turns.any():
-            return context.space.random(self._small(context), context.rng)
-        genomes: Genomes = _model(context).prior(context).sample(self._small(context), context.rng)
-        return genomes
+        """Candidates for the start of a descent."""
+        starts = uniform(self._small(context), context)
+        if _is_modelled(state, context) and state.turns[DESCENT] % 2 == 0:
+            kept = context.rng.random(starts.shape) > _REDRAWN
+            kept[:, context.rng.choice(layout_of(context).free)] = False
+            starts = np.where(kept, state.best.genomes, starts)
+        return starts
 
-    def _explore(self, state: Schedule, context: Context) -> Steps[Turn]:
+    def _explore(self, state: Schedule, context: Context) -> Turn:
         first = not state.turns[GLOBAL]
         if state.turns[DESCENT] or not first:
             state.size = grown_size(state.size, self.growth, context)
-        best = state.genome if state.cost < math.inf else None
-        attempt = (
-            Attempt.new(state.size, context, _model(context).around(best, 1.0, context))
-            if first
-            else Attempt.anywhere(state.size, context)
-        )
-        turn = yield from _evolve(attempt, context)
         if first:
-            turn.settled = 1e-3
-        turn.narrow = _handover(state, context)
-        return turn
-
-    def _revisit(self, state: Schedule, context: Context) -> Steps[Turn]:
-        narrowing = 10 ** context.rng.uniform(-1.5, -0.3)
-        prior = _model(context).around(state.genome, narrowing, context)
-        turn = yield from _evolve(Attempt.new(self._small(context), context, prior), context)
-        # Each goes further than the last, in case descents do not suit the function.
-        turn.narrow = _handover(state, context) ** (1 + int(state.turns[NEARBY]))
-        return turn
-
-    def _sweep(self, state: Schedule, context: Context) -> Steps[Turn]:
-        columns = context.rng.permutation(layout_of(context).free).tolist()
-        effort = _FIRST_EFFORT << min(int(state.turns[SWEEP]), 2) if state.turns.any() else _OPENING
-        turn = Sweep(state.genome, state.cost, effort=effort, columns=columns)
-        if state.cost < math.inf:
-            yield from turn.step(state.cost, context)
+            attempt = Attempt.new(state.size, context, _around(state.best.genomes[0], 1.0, context))
         else:
-            yield from turn.evaluate(self._starts(state, context), context)
-        return turn
+            attempt = Attempt.anywhere(state.size, context)
+        settled, narrow = 1e-3 if first else 0.1, self._handover(state, context)
+        return Evolution(_nothing(context), attempt=attempt, settled=settled, narrow=narrow)
+
+    def _revisit(self, state: Schedule, context: Context) -> Turn:
+        prior = _around(state.best.genomes[0], 10 ** context.rng.uniform(-1.5, -0.3), context)
+        # Each goes further than the last, in case descents do not suit the function.
+        narrow = self._handover(state, context) ** (1 + int(state.turns[NEARBY]))
+        attempt = Attempt.new(self._small(context), context, prior)
+        return Evolution(_nothing(context), attempt=attempt, narrow=narrow)
+
+    def _sweep(self, state: Schedule, context: Context) -> Turn:
+        effort = _FIRST_EFFORT << min(int(state.turns[SWEEP]), 2)
+        return SweepSteps.over_all(
+            state.best, effort if state.turns.any() else _QUICK_EFFORT, context
+        )
 
     def _small(self, context: Context) -> int:
         return self.first_population(context.problem, context.algorithm)
 
+    def _handover(self, state: Schedule, context: Context) -> float:
+        layout = layout_of(context)
+        if not (len(layout.reals) and self._shares(state, context)[DESCENT]):
+            return 0.0
+        if state.smooth:
+            return _CONSTRAINED_HANDOVER
+        # Among reals alone a descent has gone first, and has left what it could not do.
+        return _HANDOVER if layout.discrete.any() else 0.0
+
     def _settle(self, state: Schedule, turn: Turn, context: Context) -> None:
-        search = state.search
-        gained = turn.cost < state.cost and state.cost - turn.cost > 1e-6 * abs(turn.cost)
-        state.boosts[search] = (
-            _BOOST if gained and state.turns.any() else max(1, state.boosts[search] / 2)
-        )
-        share = self._shares(context)[search] * state.boosts[search]
-        # The opening sweep is free, so that a thorough one still follows the first population.
+        search, before = state.search, state.cost
+        gained = turn.cost < before and before - turn.cost > 1e-6 * abs(turn.cost)
+        if turn.cost < before:
+            state.best = turn.best
+        if isinstance(turn, Opening):
+            if state.varied:  # it has chosen where a descent starts
+                state.debts[DESCENT] += turn.evaluations / self._share(DESCENT, state, context)
+            state.varied, state.unpolished = True, turn.best
+            return
+        state.varied |= gained
+        boost = _BOOST if gained and state.turns.any() else max(1, state.boosts[search] / 2)
+        state.boosts[search] = boost
+        # The quick sweep is free, so that a thorough one still follows the first population.
         if state.turns.any() or search != SWEEP:
-            state.debts[search] += max(turn.evaluations, 1) / share
+            state.debts[search] += max(turn.evaluations, 1) / self._share(search, state, context)
+        if isinstance(turn, SqpSteps) and not (turn.rough or state.smooth):
+            state.smooth, free = True, _HEAD_START * len(layout_of(context).reals)
+            state.debts[search] -= free / (self._shares(state, context)[search] or 1.0)
         state.turns[search] += 1
-        if turn.cost < state.cost:
-            state.genome, state.cost = turn.genome, turn.cost
-        state.polished = search == DESCENT or (state.polished and not gained)
-        state.turn = None
+        # A population seldom meets constraints closely enough to show what its basin is worth.
+        near_miss = isinstance(turn, Evolution) and _is_modelled(state, context)
+        if search != DESCENT and (gained or near_miss) and turn.cost < math.inf:
+            state.unpolished = turn.best
+
+    def _share(self, search: int, state: Schedule, context: Context) -> float:
+        return float(self._shares(state, context)[search] * state.boosts[search]) or 1.0
 
 
-def _model(context: Context) -> Any:
-    """The model, which offers "recentring"."""
-    return context.algorithm.model
+def _around(genome: Array | None, narrowing: float, context: Context) -> Distribution:
+    return cast(Recentring, context.algorithm.model).around(genome, narrowing, context)
 
 
-def _handover(state: Schedule, context: Context) -> float:
-    # Among reals alone a descent has gone first, and has left what it could not do.
-    return 2e-3 if layout_of(context).discrete.any() and state.debts[DESCENT] < np.inf else 0.0
+def _nothing(context: Context) -> Population:
+    """What stands for the best until a solution has been evaluated without failing."""
+    return Population(layout_of(context).low[None].astype(context.space.dtype), np.full(1, np.inf))
 
 
-def _adopt(state: Schedule, arrivals: Population) -> None:
-    best = arrivals.best(1)
+def _is_modelled(state: Schedule, context: Context) -> bool:
+    """Whether descents model constraints. Only evaluations show that there are any."""
+    return state.best.outputs is not None and 0 < len(layout_of(context).ordered) <= MOST_VARIABLES
+
+
+def _adopt(state: Schedule, best: Population) -> None:
     if best.costs[0] < state.cost:
-        state.genome, state.cost, state.polished = best.genomes[0], float(best.costs[0]), False
-
-
-def _evolve(attempt: Attempt, context: Context) -> Steps[Evolution]:
-    turn = Evolution(context.space.empty(), math.inf, attempt=attempt)
-    yield from turn.step(math.inf, context)
-    return turn
+        state.best = state.unpolished = best

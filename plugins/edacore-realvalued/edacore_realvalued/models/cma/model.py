@@ -135,7 +135,7 @@ class Cma(Model[Adapted]):
     def around(self, genome: Array | None, narrowing: float, context: Context) -> Adapted:
         """A fresh distribution about a genome, with `narrowing` times the usual spread."""
         layout = layout_of(context)
-        columns = np.flatnonzero((layout.span > 0) & ~layout.nominal)
+        columns = layout.ordered
         frame, size = frame_of(layout, columns), len(columns)
         vectors = np.zeros((update.VECTORS, size))
         vectors[SCALE] = narrowing * self.spread * (layout.span[columns] + frame[WHOLE])

@@ -1,0 +1,1 @@
+"""Orders of solutions under constraints."""
