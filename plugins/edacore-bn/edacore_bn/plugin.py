@@ -27,7 +27,7 @@ MODELS = {
     "tree": "trees:Tree",
     "univariate": "univariate:Univariate",
 }
-METRICS = {"bde": "counts:BDe", "bic": "counts:BIC", "k2": "counts:K2"}
+METRICS = {"bde": "counts:BDe", "bic": "counts:BIC", "k2": "counts:K2", "mdl": "counts:MDL"}
 RESTRICTIONS = {
     "distance": "pairs:Distance",
     "edges": "pairs:Edges",

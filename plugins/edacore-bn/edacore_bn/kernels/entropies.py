@@ -1,5 +1,6 @@
 """Entropies of discrete variables and of their pairs, in nats."""
 
+import copy
 from functools import cached_property
 
 import numpy as np
@@ -18,15 +19,26 @@ class Entropies:
     def __init__(self, genomes: Genomes) -> None:
         self.rows, self.size = genomes.shape
         shares = np.arange(self.rows + 1) / self.rows
-        self._terms = np.rint(-_RESOLUTION * shares * np.log(shares + (shares == 0))) / _RESOLUTION
+        self._terms = _rounded(-shares * np.log(shares + (shares == 0)))
         self._genomes, self._values = genomes, max(2, int(genomes.max()) + 1)
         self._has_planes = self._values == 2 or planes_pay(self._values, self.rows)
         if self._has_planes:
             self._planes = value_planes(genomes, self._values)
             self._counts = np.bitwise_count(self._planes).sum(axis=1, dtype=np.int64)
-            self.single: Array = self._terms[self._counts].sum(axis=0)
-        else:
-            self.single = self.of_pairs(np.arange(self.size), np.arange(self.size))
+
+    @cached_property
+    def single(self) -> Array:
+        """The entropy of each variable."""
+        if self._has_planes:
+            return np.asarray(self._terms[self._counts].sum(axis=0))
+        return self.of_pairs(np.arange(self.size), np.arange(self.size))
+
+    def with_terms(self, terms: Array) -> "Entropies":
+        """The same sums, in which a cell adds `terms[count]` for -p log p. `terms[0]` is 0."""
+        other = copy.copy(self)
+        other._terms = _rounded(terms)
+        vars(other).pop("single", None)
+        return other
 
     def of_pairs(self, first: Array, second: Array) -> Array:
         """The joint entropy of each listed pair."""
@@ -74,6 +86,10 @@ class Entropies:
         ranks = np.zeros(order.shape, np.uint32)
         np.put_along_axis(ranks, order[:, 1:], rises.cumsum(axis=1), axis=1)
         return order.astype(np.uint32), ranks
+
+
+def _rounded(terms: Array) -> Array:
+    return np.asarray(np.rint(_RESOLUTION * terms) / _RESOLUTION)
 
 
 @inline

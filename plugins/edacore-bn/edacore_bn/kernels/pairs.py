@@ -84,14 +84,14 @@ def best_of(gains: Array) -> tuple[Word, Word]:
 
 
 def joint_entropies(entropies: Entropies, pairs: Pairs) -> Array:
+    """The joint entropy of each pair."""
     return entropies.matrix().ravel() if pairs.is_complete else entropies.of_pairs(*pairs.listed())
 
 
-def information(entropies: Entropies, pairs: Pairs) -> Array:
-    """The mutual information of each pair; 0 for a variable with itself."""
-    shared = joint_entropies(entropies, pairs)
-    _subtract_from_singles(pairs, entropies.single, shared)
-    return shared
+def information(single: Array, joint: Array, pairs: Pairs) -> Array:
+    """Turn the pairs' joint entropies into mutual information; 0 for a variable with itself."""
+    _subtract_from_singles(pairs, single, joint)
+    return joint
 
 
 @jit(_nrt=False)

@@ -61,3 +61,15 @@ class BIC(CountMetric):
         counts = np.arange(rows + 1)
         cell = counts * np.log(np.maximum(counts, 1))
         return ScoreTables(cell, -cell, self.penalty * _schwarz(rows, values))
+
+
+class MDL(BIC):
+    """The description length of the extended compact GA. Harik (1999)."""
+
+    penalty: float = Field(
+        1.0, ge=0, le=1e3, description="For each parameter, in units of log(solutions + 1)."
+    )
+
+    def tables(self, rows: int, values: int, contexts: float) -> ScoreTables:
+        price = self.penalty * math.log(rows + 1) * (values - 1)
+        return super().tables(rows, values, contexts)._replace(penalty=price)

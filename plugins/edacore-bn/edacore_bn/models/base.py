@@ -12,7 +12,7 @@ class LinkageModel(Model[D], Generic[D]):
     """A model that connects variables, where the restrictions allow it."""
 
     spaces = SPACES
-    uses: ClassVar[dict[str, str]] = {"restriction": "none"}
+    uses: ClassVar[dict[str, object]] = {"restriction": "none"}
 
     def check(self, problem: Problem) -> None:
         require_alphabet(problem, MOST_VALUES, '; "umda", "pbil" and "cga" take any number')

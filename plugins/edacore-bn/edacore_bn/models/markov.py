@@ -10,7 +10,15 @@ from edacore import Array, Context, Distribution, Genomes, Population, placehold
 from edacore.kernels import Word, inline, jit
 from edacore_bn.alphabets import MOST_CELLS, alphabet_of
 from edacore_bn.kernels.entropies import Entropies
-from edacore_bn.kernels.pairs import NEGLIGIBLE, Pairs, candidates, information, partner_span, span
+from edacore_bn.kernels.pairs import (
+    NEGLIGIBLE,
+    Pairs,
+    candidates,
+    information,
+    joint_entropies,
+    partner_span,
+    span,
+)
 from edacore_bn.models.base import LinkageModel
 from edacore_bn.models.tables import NO_PARENT, Tables
 from edacore_shared.kernels.heap import heap_item, heap_key
@@ -36,16 +44,20 @@ class Neighborhoods(Distribution):
     @placeholder
     def sample(self, count: int, rng: np.random.Generator, effort: float = EFFORT) -> Genomes:
         """The ends of chains that start at random, and sweep the variables in random orders."""
-        size, linked = len(self.tables.alphabet), (self.tables.parents != NO_PARENT).any(axis=1)
-        sweeps = max(1, math.ceil(effort * math.log(size)))
-        chains = rng.permuted(np.tile(np.flatnonzero(linked), (sweeps, 1)), axis=1).ravel()
-        # Only the last draw of a variable without neighbours would matter.
-        schedule = np.concatenate([chains, np.flatnonzero(~linked)])
+        schedule = gibbs_schedule((self.tables.parents != NO_PARENT).any(axis=1), effort, rng)
         return self.tables.draw(schedule, count, rng, from_noise=True)
 
     def given_others(self, genomes: Genomes, variable: int) -> Array:
         """For each row, the probabilities of the variable's values given its neighbours."""
         return self.tables.look_up(genomes, variable)
+
+
+def gibbs_schedule(linked: Array, effort: float, rng: np.random.Generator) -> Array:
+    """The variables in the order of their draws: about `effort` log n sweeps of the `linked`."""
+    sweeps = max(1, math.ceil(effort * math.log(len(linked))))
+    chains = rng.permuted(np.tile(np.flatnonzero(linked), (sweeps, 1)), axis=1).ravel()
+    # Only the last draw of a variable without neighbours would matter.
+    return np.concatenate([chains, np.flatnonzero(~linked)])
 
 
 class MarkovNetwork(LinkageModel[Neighborhoods]):
@@ -67,7 +79,8 @@ class MarkovNetwork(LinkageModel[Neighborhoods]):
         self, selected: Population, previous: Neighborhoods | None, context: Context
     ) -> Neighborhoods:
         pairs, alphabet = candidates(context), alphabet_of(context.problem)
-        size, shared = pairs.size, information(Entropies(selected.genomes), pairs)
+        size, entropies = pairs.size, Entropies(selected.genomes)
+        shared = information(entropies.single, joint_entropies(entropies, pairs), pairs)
         # Forbidden pairs count as 0, or a restriction to the true edges would reject most of them.
         bar = self.significance * shared.sum() / max(1, size * (size - 1)) + NEGLIGIBLE
         room = len(shared) // 2 + 1

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from edacore import Array, Distribution, Genomes, State, capability, require_memory
 from edacore.kernels import Word, inline, jit, parallel_for, random_key, uniform
+from edacore_bn.models.network import Network
 
 Smoothing = Annotated[
     float, Field(ge=0, le=1e6, description="A count that is added to each cell of a table.")
@@ -99,7 +100,7 @@ class Tables(State):
 
 
 @dataclass
-class Factorization(Distribution):
+class Factorization(Network):
     """A product of conditional tables, which `order` lists with parents before children."""
 
     tables: Tables
@@ -118,6 +119,9 @@ class Factorization(Distribution):
 
     def edges(self) -> Array:
         return self.tables.edges()
+
+    def given_parents(self, genomes: Genomes, variable: int) -> Array:
+        return self.tables.look_up(genomes, variable)
 
     def mutated(self, rate: float) -> "Factorization":
         """The distribution in which each variable mutates before its children are drawn."""

@@ -11,16 +11,15 @@ from edacore_bn.alphabets import (
     alphabet_of,
 )
 from edacore_bn.kernels.chi_square import significance
-from edacore_bn.kernels.entropies import Entropies
 from edacore_bn.kernels.pairs import (
     NEGLIGIBLE,
     Pairs,
     candidates,
     information,
-    joint_entropies,
     partner_span,
     span,
 )
+from edacore_bn.metrics.tables import pair_lengths
 from edacore_bn.models.base import LinkageModel
 from edacore_bn.models.tables import NO_PARENT, Factorization, Smoothing, Tables
 from edacore_shared.kernels.spanning import Adjacency, heaviest_forest
@@ -37,6 +36,10 @@ class _Forest(LinkageModel[Factorization]):
 
 
 class _ScoredForest(_Forest):
+    # Without its penalty, BIC is the likelihood, by which pairs gain their mutual information.
+    uses = {"metric": {"name": "bic", "penalty": 0.0}, "restriction": "none"}
+    needs = ("count-scores",)
+
     @abstractmethod
     def shape(self, genomes: Genomes, context: Context) -> tuple[Array, Array]:
         """A topological order, and each variable's parent or -1."""
@@ -48,24 +51,29 @@ class _ScoredForest(_Forest):
 
 
 class Tree(_ScoredForest):
-    """The tree with the most mutual information along its edges. Chow and Liu (1968)."""
+    """The tree with the most mutual information along its edges. Chow and Liu (1968).
+
+    Under another metric it is the forest with the best score.
+    """
 
     def shape(self, genomes: Genomes, context: Context) -> tuple[Array, Array]:
         pairs = candidates(context)
-        return spanning_forest(pairs, information(Entropies(genomes), pairs), context.rng)
+        return spanning_forest(
+            pairs, information(*pair_lengths(genomes, pairs, context), pairs), context.rng
+        )
 
 
 class Chain(_ScoredForest):
     """A chain in which each variable is the least uncertain given the one before.
 
-    De Bonet, Isbell and Viola (1997).
+    De Bonet, Isbell and Viola (1997). Under another metric the next is the one that scores best.
     """
 
     def shape(self, genomes: Genomes, context: Context) -> tuple[Array, Array]:
-        pairs, entropies = candidates(context), Entropies(genomes)
+        single, joint = pair_lengths(genomes, pairs := candidates(context), context)
         order, parents = np.empty(pairs.size, np.int64), np.full(pairs.size, NO_PARENT)
-        heads, placed = np.argsort(entropies.single, kind="stable"), np.zeros(pairs.size, bool)
-        _chain(pairs, joint_entropies(entropies, pairs), heads, placed, order, parents)
+        heads, placed = np.argsort(single, kind="stable"), np.zeros(pairs.size, bool)
+        _chain(pairs, joint, heads, placed, order, parents)
         return order, parents
 
 

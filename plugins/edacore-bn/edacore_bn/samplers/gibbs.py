@@ -1,14 +1,15 @@
 """The Gibbs sampler."""
 
+import numpy as np
 from pydantic import Field
 
 from edacore import Context, Genomes, LocalConditionals, Population, Sampler
 from edacore_bn.alphabets import SPACES
-from edacore_bn.models.markov import EFFORT, Neighborhoods
+from edacore_bn.models.markov import EFFORT, Neighborhoods, gibbs_schedule
 
 
 class Gibbs(Sampler):
-    """Redraws one variable after another given its neighbours, from a random start."""
+    """Redraws one variable after another given all others, from a random start."""
 
     spaces = SPACES
     needs = (LocalConditionals,)
@@ -18,6 +19,13 @@ class Gibbs(Sampler):
     )
 
     def sample(
-        self, distribution: Neighborhoods, count: int, population: Population, context: Context
+        self, distribution: LocalConditionals, count: int, population: Population, context: Context
     ) -> Genomes:
-        return distribution.sample(count, context.rng, self.effort)
+        rng = context.rng
+        if isinstance(distribution, Neighborhoods):
+            return distribution.sample(count, rng, self.effort)
+        genomes = context.space.random(count, rng)
+        for variable in gibbs_schedule(np.ones(genomes.shape[1], bool), self.effort, rng):
+            bounds = distribution.given_others(genomes, variable)[:, :-1].cumsum(axis=1)
+            genomes[:, variable] = (bounds <= rng.random((count, 1))).sum(axis=1)
+        return genomes

@@ -29,6 +29,8 @@ class Mixing(Sampler):
     def offspring(
         self, distribution: LinkageSets, count: int, population: Population, context: Context
     ) -> Steps[Population]:
+        if not len(population):  # a model with a prior starts without one
+            return (yield from context.develop(context.space.random(count, context.rng)))
         receivers = population.take(np.resize(context.rng.permutation(len(population)), count))
         yield from self.mix(distribution, receivers, population, context)
         if context.algorithm.local_search:

@@ -10,6 +10,7 @@ from edacore import (
     Array,
     Context,
     Costs,
+    DemeState,
     Distribution,
     Genomes,
     LinkageSets,
@@ -29,6 +30,12 @@ _MOST_BYTES = 2**23
 _TYPICAL_HEIGHT = 8
 # Later waves are this part of all before them, so that learning keeps its share of the time.
 _GROWTH = 16
+# The size of population that a surrogate reckons with, and so the most that it surveys.
+_SURROGATE_SIZE = 5000
+
+
+class Wave(DemeState):
+    """To a surrogate a wave is a generation, and the best so far is all that outlives it."""
 
 
 @dataclass
@@ -41,13 +48,14 @@ class Level(State):
 class Ascent(State):
     best: Population
     started: int = 0
+    waves: int = 0
     levels: list[Level] = field(default_factory=list)
 
 
 class Multistart(Strategy):
     """Local search from waves of random solutions, and from the best so far."""
 
-    uses: ClassVar[dict[str, str | None]] = {"local_search": None}
+    uses: ClassVar[dict[str, str | None]] = {"local_search": None, "surrogate": "none"}
 
     wave: int = Field(16, ge=1, le=1024, description="The size to which waves quadruple at first.")
 
@@ -60,6 +68,9 @@ class Multistart(Strategy):
     def _launch(self, state: Ascent, arrivals: Population, context: Context) -> Steps[Population]:
         """A wave after local search. It includes the best so far only if that has improved."""
         context.phase("sample")
+        if context.algorithm.surrogate is not None:
+            context.deme = Wave(_SURROGATE_SIZE, state.best, age=state.waves)
+        state.waves += 1
         waves = min(state.started // (_GROWTH * self.wave), _GROWTH)
         count = min(3 * state.started + 1, self.wave * max(1, waves))
         state.started += count
@@ -82,6 +93,7 @@ class Pyramid(Multistart):
         "model": "linkage-tree",
         "sampler": "optimal-mixing",
         "local_search": "none",
+        "surrogate": "none",
     }
     needs = (Mixing,)
 

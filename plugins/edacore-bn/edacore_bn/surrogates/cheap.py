@@ -8,7 +8,6 @@ from pydantic import Field
 from edacore import (
     Context,
     Costs,
-    Demes,
     Function,
     Genomes,
     InputError,
@@ -19,6 +18,7 @@ from edacore import (
     Unfit,
     load_function,
 )
+from edacore_bn.surrogates.inheritance import current_deme
 
 
 @dataclass
@@ -34,8 +34,6 @@ class Cheap(Surrogate):
     The population is then evaluated truly, so the two need not share a scale.
     """
 
-    needs = (Demes,)
-
     function: Function = Field(description='Like the objective. A function, or "file.py:function".')
     vectorized: bool = Field(False, description="The function takes and returns whole batches.")
     generations: int = Field(10, ge=1, description="The first population counts as one.")
@@ -45,8 +43,10 @@ class Cheap(Surrogate):
             raise Unfit("function must be given")
 
     def estimate(self, genomes: Genomes, context: Context) -> Steps[Costs]:
-        deme, waiting = context.deme, context.saved.setdefault("cheap", _Handover([])).sizes
-        assert deme is not None
+        deme, waiting = (
+            current_deme(context),
+            context.saved.setdefault("cheap", _Handover([])).sizes,
+        )
         if deme.age >= self.generations or not len(genomes):
             if deme.size in waiting and len(genomes):
                 waiting.remove(deme.size)

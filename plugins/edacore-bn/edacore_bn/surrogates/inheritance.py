@@ -9,11 +9,10 @@ from pydantic import Field
 
 from edacore import (
     Array,
+    ConfigError,
     Context,
     Costs,
-    Demes,
     DemeState,
-    Discrete,
     Genomes,
     Population,
     Problem,
@@ -22,10 +21,17 @@ from edacore import (
     Steps,
     Surrogate,
 )
-from edacore_bn.alphabets import MOST_TRIED, SPACES, require_alphabet
+from edacore_bn.alphabets import MOST_TRIED, SPACES, alphabet_of, require_alphabet
 from edacore_bn.models.families import Families, dependencies
+from edacore_bn.strategies.pyramid import Wave
 from edacore_bn.surrogates.fitness_model import FitnessModel, fit_costs, for_fitting
-from edacore_bn.surrogates.grouping import EXPLAINED, confirm_groups, pairs_within, unexplained
+from edacore_bn.surrogates.grouping import (
+    EXPLAINED,
+    confirm_groups,
+    grouped,
+    pairs_within,
+    unexplained,
+)
 
 # Of a first population, and then of the part of it that has been evaluated.
 _FIRST_INSTALMENT = 0.1
@@ -43,6 +49,9 @@ class _Evidence(State):
     bred: Population
     labels: Array
     room: int = 0
+    # Whether the last wave had estimates, and when the run had last improved before it.
+    trusted: bool = False
+    improved_at: int = 0
 
     @classmethod
     def empty(cls, space: Space) -> "_Evidence":
@@ -85,7 +94,6 @@ class Inheritance(Surrogate):
     """
 
     spaces = SPACES
-    needs = (Demes,)
 
     evaluated: Annotated[float, Field(gt=0, le=1)] | Literal["auto"] = Field(
         "auto",
@@ -108,8 +116,7 @@ class Inheritance(Surrogate):
         return 28 * self._room(population) * problem.space.width
 
     def estimate(self, genomes: Genomes, context: Context) -> Steps[Costs]:
-        deme = context.deme
-        assert deme is not None
+        deme = current_deme(context)
         if not len(genomes):
             return np.empty(0)
         if context.problem.repair is not None:
@@ -121,7 +128,9 @@ class Inheritance(Surrogate):
         latest = context.derived("inherited", _Latest)
         if latest.deme is not deme or latest.age != deme.age:
             latest.deme, latest.age, latest.model = deme, deme.age, None
-            if deme.age:
+            if isinstance(deme, Wave):
+                latest.model = yield from self._for_wave(deme, evidence, context)
+            elif deme.age:
                 latest.model = self._fitted(evidence, context)
             elif self.fit == "confirmed":
                 latest.model, waiting = yield from _survey(
@@ -135,8 +144,28 @@ class Inheritance(Surrogate):
             count = math.ceil(latest.evaluated * len(waiting))
             context.count("estimates", len(waiting) - count)
             waiting = waiting[:count]
-        yield from evidence.evaluate(genomes, costs, waiting, deme.age, context)
+        yield from evidence.evaluate(
+            genomes, costs, waiting, deme.age + isinstance(deme, Wave), context
+        )
         return costs
+
+    def _for_wave(
+        self, wave: Wave, evidence: _Evidence, context: Context
+    ) -> Steps[FitnessModel | None]:
+        """Tables from a survey of random solutions, as a wave's own are too much alike."""
+        if self.fit != "confirmed":
+            raise ConfigError('algorithm.surrogate.fit: waves of local search need "confirmed"')
+        if not wave.age:
+            drawn = context.space.random(wave.size, context.rng)
+            yield from _survey(drawn, np.empty(wave.size), np.arange(wave.size), evidence, context)
+        # Local search follows estimates too closely to meet their errors, so a wave in which they
+        # led nowhere is followed by one without them.
+        evidence.trusted = not evidence.trusted or context.improved_at > evidence.improved_at
+        evidence.improved_at, alphabet = context.improved_at, alphabet_of(context.problem)
+        model = fit_costs(grouped(evidence.labels, alphabet), evidence.drawn, "least-squares")
+        return (
+            model if evidence.trusted and unexplained(model, evidence.drawn) <= EXPLAINED else None
+        )
 
     def _room(self, population: int) -> int:
         if self.history != "auto":
@@ -151,10 +180,20 @@ class Inheritance(Surrogate):
         return min(1.0, max(_LEAST_EVALUATED, missed))
 
     def _fitted(self, evidence: _Evidence, context: Context) -> FitnessModel:
+        learned = context.distribution
+        assert learned is not None
         if self.fit != "confirmed":
-            return fit_costs(Families.of(context.distribution, context), evidence.known, self.fit)
-        proposals = dependencies(context.distribution)
-        return confirm_groups(evidence.labels, proposals, _alphabet(context), evidence.known)
+            return fit_costs(Families.of(learned, context), evidence.known, self.fit)
+        return confirm_groups(
+            evidence.labels, dependencies(learned), alphabet_of(context.problem), evidence.known
+        )
+
+
+def current_deme(context: Context) -> DemeState:
+    """The population that is being stepped, or what a pyramid shows in its place."""
+    if context.deme is None:
+        raise ConfigError("algorithm.surrogate: it needs a strategy with generations or waves")
+    return context.deme
 
 
 def _survey(
@@ -170,13 +209,10 @@ def _survey(
         waiting = waiting[count:]
         # Groups that chance suggested among fewer solutions have to prove themselves again.
         proposals, evidence.labels = pairs_within(evidence.labels), np.arange(genomes.shape[1])
-        model = confirm_groups(evidence.labels, proposals, _alphabet(context), evidence.drawn)
+        model = confirm_groups(
+            evidence.labels, proposals, alphabet_of(context.problem), evidence.drawn
+        )
         if unexplained(model, evidence.drawn) <= EXPLAINED:
             return model, waiting
         count = math.ceil(_NEXT_INSTALMENT * (len(genomes) - len(waiting)))
     return None, waiting
-
-
-def _alphabet(context: Context) -> Array:
-    assert isinstance(context.space, Discrete)
-    return context.space.alphabet

@@ -4,48 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edacore import Array, CountMetric
+from edacore import Array
 from edacore.kernels import Word, inline, jit
 from edacore_bn.alphabets import MOST_CELLS
 from edacore_bn.kernels.partitions import Partitions, copy_slot, refine, sum_by_count
 from edacore_bn.kernels.planes import MOST_PLANES, add_by_count
+from edacore_bn.metrics.tables import Scores, find_tables
 
 # The slots after those of the variables, counted from the end.
 SPARE_SLOTS, _NOTHING, _CONTEXT, _FAMILY = 3, 3, 2, 1
 # Fewer candidates than this are scored one by one.
 _LEAST_SIDE_BY_SIDE = 8
-
-
-class Scores(NamedTuple):
-    """The metric's tables so far, by ascending `values * 2**32 + contexts`."""
-
-    keys: Array
-    rows: Array
-    cell: Array
-    total: Array
-    penalty: Array
-    # What no family with these tables can exceed.
-    ceiling: Array
-
-    @classmethod
-    def empty(cls, solutions: int) -> "Scores":
-        return cls(*np.empty((2, 0), np.int64), *np.empty((2, 8, solutions + 1)), *np.empty((2, 8)))
-
-    def with_tables(self, key: int, metric: CountMetric) -> "Scores":
-        row, tables = len(self.keys), list(self[2:])
-        if row == len(self.penalty):
-            tables = [np.concatenate([each, each]) for each in tables]
-        values, contexts = divmod(key, 2**32)
-        cell, total, penalty = metric.tables(self.cell.shape[1] - 1, values, contexts)
-        # If `cell` is convex, a context scores most when all its solutions agree.
-        is_convex = (cell[:-2] + cell[2:] >= 2 * cell[1:-1]).all()
-        most = (total + cell).max() + (values - 1) * cell[0] if is_convex else np.inf
-        made = cell, total, contexts * penalty, contexts * (most - penalty)
-        for table, entry in zip(tables, made, strict=True):
-            table[row] = entry
-        keys, rows = np.append(self.keys, key), np.append(self.rows, row)
-        order = keys.argsort()
-        return Scores(keys[order], rows[order], *tables)
 
 
 class SideBySide(NamedTuple):
@@ -84,7 +53,7 @@ def score_family(
         sums, row = gains[max(first, 0) : max(last, 1)], -1
         if slots.cells[end - _FAMILY] * values <= MOST_CELLS:
             key = (slots.cells[child] << 32) + slots.cells[end - _CONTEXT] * values
-            row = _find(scores.keys, scores.rows, key)
+            row = find_tables(scores, key)
             if row < 0:
                 return score, key
         is_open = first < 0 or (row >= 0 and scores.ceiling[row] > score)
@@ -130,15 +99,6 @@ def _end_of_run(cells: Array, others: Array, first: Word, values: Word, is_sorte
     while 0 < last < len(others) and cells[others[last]] == values:
         last += 1
     return last
-
-
-@inline
-def _find(keys: Array, rows: Array, key: Word) -> Word:
-    low, high = 0, len(keys)
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (middle + 1, high) if keys[middle] < key else (low, middle)
-    return rows[low] if low < len(keys) and keys[low] == key else -1
 
 
 @inline

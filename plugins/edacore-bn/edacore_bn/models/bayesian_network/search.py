@@ -9,7 +9,8 @@ from edacore import Array, Context, Genomes
 from edacore.kernels import Word, inline, jit
 from edacore_bn.kernels.pairs import NEVER, Pairs, best_of, candidates, partner_span, span
 from edacore_bn.kernels.partitions import Partitions, pairs_per_call, planes_of
-from edacore_bn.models.bayesian_network.scores import SPARE_SLOTS, Scores, SideBySide, score_family
+from edacore_bn.metrics.tables import Scores, kept_tables
+from edacore_bn.models.bayesian_network.scores import SPARE_SLOTS, SideBySide, score_family
 from edacore_bn.models.tables import NO_PARENT
 from edacore_bn.restrictions.bias import is_biased, log_priors
 from edacore_shared.kernels.acyclic import Dag, add_edge, closes_cycle
@@ -17,8 +18,18 @@ from edacore_shared.kernels.heap import heap_item, heap_key, heap_pop, heap_push
 
 # The entries of `progress`.
 _PRUNED, _STARTED, _WAITING, _STALE, _WANTED = range(5)
-# The metric's tables are kept for so many sizes of population.
-_MOST_SIZES = 8
+
+
+class _Network(NamedTuple):
+    """The network so far, and what scoring its families takes."""
+
+    parents: Array
+    degrees: Array
+    progress: Array
+    # The gains of one family's candidates.
+    found: Array
+    slots: Partitions
+    wide: SideBySide
 
 
 class _Search(NamedTuple):
@@ -45,17 +56,15 @@ def improve_network(parents: Array, genomes: Genomes, alphabet: Array, context: 
     best, queue = np.empty(size, np.int64), np.empty(size + 1, np.uint32)
     search = _Search(pairs, gains, priors, heap, best, queue, np.zeros(size, bool))
     metric, dag = context.algorithm.metric, Dag.empty(size, parents.size)
-    known: dict[int, Scores] = context.derived(f"network tables {metric!r}", dict, lasting=True)
-    scores = known.pop(rows, None) or Scores.empty(rows)
-    common = parents, degrees, progress, np.empty(size), pairs_per_call(rows), slots, wide
+    known = kept_tables(rows, context)
+    scores = known.get(Scores) or Scores.empty(rows)
+    network = _Network(parents, degrees, progress, np.empty(size), slots, wide)
     stages = [partial(_prune, pairs.partners[:0])] if degrees.any() else []
     for stage in [*stages, partial(_add_edges, search, dag)]:
-        while not stage(*common, scores):
+        while not stage(network, scores, pairs_per_call(rows)):
             if wanted := int(progress[_WANTED]):
                 scores, progress[_WANTED] = scores.with_tables(wanted, metric), 0
-    known[rows] = scores
-    if len(known) > _MOST_SIZES:
-        del known[next(iter(known))]
+    known[Scores] = scores
     return dag.order()
 
 
@@ -74,21 +83,12 @@ def _candidates(alphabet: Array, context: Context) -> tuple[Pairs, Array]:
 
 
 @jit(_nrt=False)
-def _prune(
-    nobody: Array,
-    parents: Array,
-    degrees: Array,
-    progress: Array,
-    found: Array,
-    work: int,
-    slots: Partitions,
-    wide: SideBySide,
-    scores: Scores,
-) -> bool:
+def _prune(nobody: Array, network: _Network, scores: Scores, work: int) -> bool:
     """From each variable drop the parent whose loss gains most, while there is one.
 
     Returns whether it is done. It pauses when `work` is used up or tables are wanted.
     """
+    parents, degrees, progress, found, slots, wide = network
     while work > 0 and progress[_PRUNED] < len(degrees):
         child = progress[_PRUNED]
         own, degree = parents[child], degrees[child]
@@ -111,19 +111,9 @@ def _prune(
 
 
 @jit(_nrt=False)
-def _add_edges(
-    s: _Search,
-    dag: Dag,
-    parents: Array,
-    degrees: Array,
-    progress: Array,
-    found: Array,
-    work: int,
-    slots: Partitions,
-    wide: SideBySide,
-    scores: Scores,
-) -> bool:
+def _add_edges(s: _Search, dag: Dag, network: _Network, scores: Scores, work: int) -> bool:
     """Score each variable, and then add the best edge and score again. It pauses like `_prune`."""
+    parents, degrees, progress, found, slots, wide = network
     while work > 0:
         is_stale, is_new = progress[_STALE] >= 0, progress[_STARTED] < len(degrees)
         if not (is_stale or is_new or progress[_WAITING]):

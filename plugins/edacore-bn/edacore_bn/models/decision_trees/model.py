@@ -4,7 +4,6 @@ Chickering, Heckerman and Meek (1997), as hBOA uses it: Pelikan (2005).
 """
 
 from dataclasses import replace
-from functools import partial
 from typing import Literal, Self, TypeGuard
 
 import numpy as np
@@ -25,6 +24,7 @@ from edacore_bn.alphabets import (
     SPACES,
     require_alphabet,
 )
+from edacore_bn.metrics.tables import kept_tables
 from edacore_bn.models.decision_trees.features import Features
 from edacore_bn.models.decision_trees.greedy import grow, memory
 from edacore_bn.models.decision_trees.leaves import Task
@@ -106,27 +106,29 @@ class DecisionTreeNetwork(Sporadic[TreeNetwork], PairBias):
         assert isinstance(context.space, Discrete)
         alphabet, rows = context.space.alphabet, len(selected)
         features, first, last, candidates = _candidates(context)
-        tables = context.derived(
-            f"tree tables {rows}", lambda: self._tables(context, alphabet, rows)
-        )
+        known, key = kept_tables(rows, context), (self.max_depth, alphabet.tobytes())
+        if known.get(Task, (None,))[0] != key:
+            known[Task] = key, self._tables(context, alphabet, rows)
         columns = features.pack(selected.genomes)
         return Task(
-            columns, alphabet, features.starts, features.owners, first, last, candidates, *tables
+            columns,
+            alphabet,
+            features.starts,
+            features.owners,
+            first,
+            last,
+            candidates,
+            *known[Task][1],
         )
 
     def _tables(self, context: Context, alphabet: Array, rows: int) -> tuple[Array, ...]:
         sizes, kinds = np.unique(alphabet, return_inverse=True)
-        metric, depths = context.algorithm.metric, range(self.max_depth + 1)
-
-        def by_depth(size: int) -> list[Array]:
-            tables = [metric.tables(rows, size, 2.0**depth) for depth in depths]
-            return [np.array(part, np.float64) for part in zip(*tables, strict=True)]
-
-        key = f"tree tables {metric!r} {depths} {rows}"
-        tables = [
-            context.derived(f"{key} {size}", partial(by_depth, size), lasting=True)
-            for size in sizes.tolist()
-        ]
+        known, depths = kept_tables(rows, context), range(self.max_depth + 1)
+        for size in sizes.tolist():
+            if (size, depths) not in known:
+                made = [context.algorithm.metric.tables(rows, size, 2.0**each) for each in depths]
+                known[size, depths] = [np.array(part, float) for part in zip(*made, strict=True)]
+        tables = [known[size, depths] for size in sizes.tolist()]
         return kinds, *map(np.stack, zip(*tables, strict=True))
 
 

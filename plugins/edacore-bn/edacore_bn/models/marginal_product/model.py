@@ -1,6 +1,5 @@
 """The marginal product model of the extended compact GA (Harik, 1999)."""
 
-import math
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -45,22 +44,20 @@ class Groups(Distribution):
 
 
 class MarginalProduct(LinkageModel[Groups], Sporadic[Groups]):
-    """Independent groups of variables, merged greedily while the description gets shorter.
+    """Independent groups of variables, merged greedily while the metric improves.
 
     Under a restriction, every two variables of a group must be an allowed pair.
     """
 
-    penalty: float = Field(
-        1.0, ge=0, le=1e3, description="For each parameter, in units of log(solutions + 1)."
-    )
+    uses = {"metric": "mdl", "restriction": "none"}
+    needs = ("count-scores",)
+
+    penalty: float = Field(1.0, ge=0, le=1e3, description="A factor on the metric's penalty.")
     max_size: int | None = Field(None, ge=1, description="The most variables in a group.")
 
     def build(self, selected: Population, previous: Groups | None, context: Context) -> Groups:
-        price, largest = (
-            self.penalty * math.log(len(selected) + 1),
-            self.max_size or context.space.width,
-        )
-        labels = merge_groups(selected.genomes, price, largest, context)
+        largest = self.max_size or context.space.width
+        labels = merge_groups(selected.genomes, self.penalty, largest, context)
         return Groups(labels, selected.genomes.copy())
 
     def refit(self, selected: Population, previous: Groups, context: Context) -> Groups:
