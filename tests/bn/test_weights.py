@@ -94,7 +94,7 @@ def test_annealing_cools_at_the_scale_of_the_small_terms():
 
 
 @pytest.mark.parametrize("seed", range(4))
-@pytest.mark.parametrize("bits", [20, 45])
+@pytest.mark.parametrize("bits", [20, 45, 58])
 def test_weighted_clauses_of_any_spread(bits, seed, tmp_path):
     rng = np.random.default_rng(seed)
     clauses = [(1 + rng.permutation(SIZE)[:2]) * rng.choice([-1, 1], 2) for _ in range(60)]

@@ -44,9 +44,9 @@ def test_a_forest_gets_its_best_values_in_every_row(seed, whole, count):
     structure, before = random_quadratic(rng, whole), STRINGS[rng.integers(512, size=count)]
     couplings, costs, after = structure.couplings, structure.evaluate(STRINGS), before.copy()
     lanes, forest = Lanes.empty(9, couplings.weights.dtype), forests.Forest.empty(couplings)
-    forest.order[:], idle, rule = 9, np.zeros(count, int), forests.Rule(1e-9, 5, 1)
-    arguments = after, couplings, rule, np.uint64(seed), lanes, forest, idle, np.zeros(count)
-    forests.settle_blocks(0, 1, *arguments)
+    forest.order[:], idle = 9, np.zeros(count, int)
+    rule = forests.Rule(1e-9, 5, 1, idle, np.zeros(count))
+    forests.settle_blocks((0, 1), after, couplings, rule, np.uint64(seed), (lanes, forest))
     outside = ~np.isin(np.arange(9), forest.order)
     assert outside.sum() < 8 and (after[:, outside] == before[:, outside]).all()
     least = [costs[(STRINGS[:, outside] == x[outside]).all(axis=1)].min() for x in before]

@@ -7,7 +7,7 @@ from edacore.kernels import Word, inline, random_bits
 
 
 def new_bag(size: int) -> Array:
-    """A set of numbers below `size`: its items and then their count, over each item's place."""
+    """A set of numbers below `size`: its items and then their count, over each item's index."""
     bag = np.full((2, size + 1), -1, np.int32)
     bag[0, size] = 0
     return bag
@@ -22,19 +22,19 @@ def bag_size(bag: Array) -> Word:
 @inline
 def bag_draw(bag: Array, key: Word, counter: int) -> Word:
     """A random item, which stays in the bag."""
-    place = (random_bits(key, counter) >> np.uint64(32)) * np.uint64(bag_size(bag))
-    return np.int64(bag[0, place >> np.uint64(32)])
+    position = (random_bits(key, counter) >> np.uint64(32)) * np.uint64(bag_size(bag))
+    return np.int64(bag[0, position >> np.uint64(32)])
 
 
 @inline
 def bag_set(bag: Array, item: Word, present: Word) -> None:
     """Put the item in, or take it out."""
-    place, count = bag[1, np.uint64(item)], np.uint64(bag.shape[1] - 1)
-    if present and place < 0:
+    position, count = bag[1, np.uint64(item)], np.uint64(bag.shape[1] - 1)
+    if present and position < 0:
         bag[0, np.uint64(bag[0, count])], bag[1, np.uint64(item)] = item, bag[0, count]
         bag[0, count] += 1
-    elif place >= 0 and not present:
+    elif position >= 0 and not present:
         bag[0, count] -= 1
         last = bag[0, np.uint64(bag[0, count])]
-        bag[0, np.uint64(place)], bag[1, np.uint64(last)] = last, place
+        bag[0, np.uint64(position)], bag[1, np.uint64(last)] = last, position
         bag[1, np.uint64(item)] = -1

@@ -32,10 +32,8 @@ def chi_squares(genomes: Genomes, alphabet: Array, pairs: Pairs) -> tuple[Array,
     """Each pair's statistic, and each variable's degrees of freedom among the values that occur."""
     (rows, size), planes = genomes.shape, planes_of(genomes, alphabet)
     singles, values = Tables.counted(genomes, alphabet), int(alphabet.max())
-    inverse, found = (
-        (singles.weights > 0) / np.maximum(singles.weights, 1),
-        np.empty(pairs.starts[-1]),
-    )
+    inverse = (singles.weights > 0) / np.maximum(singles.weights, 1)
+    found = np.empty(pairs.starts[-1])
     if pairs.is_complete and planes_pay(values, rows):
         by_value = np.zeros((size, values))
         by_value[np.arange(values) < alphabet[:, None]] = inverse
@@ -78,6 +76,7 @@ def _all_pairs(
 def _listed_pairs(
     slots: Partitions, firsts: Array, seconds: Array, starts: Array, inverse: Array, found: Array
 ) -> None:
+    """The statistic of each listed pair. `inverse` holds 1 / count for each value that occurs."""
     for pair in range(len(found)):
         u, v = np.int64(firsts[pair]), np.int64(seconds[pair])
         by_row, by_column = inverse[starts[u] : starts[u + 1]], inverse[starts[v] : starts[v + 1]]

@@ -28,6 +28,7 @@ def _transposed(packed: Array, width: int) -> Array:
 
 @jit
 def _transpose_blocks(start: int, stop: int, packed: Array, result: Array) -> None:
+    """Transpose 64 by 64 bits at a time, for the rows from `64 * start` to `64 * stop`."""
     block = np.empty(64, np.uint64)
     for down in range(start, stop):
         for across in range((len(result) + 63) // 64):

@@ -12,6 +12,9 @@ from edacore_bn.kernels.planes import add_by_count, count_shared, planes_pay, va
 # Terms are multiples of its inverse, so that a pair's sum is the same from either end.
 _RESOLUTION = 2.0**46
 
+# Two arrays that line up: the ends of some pairs, or a column's order and ranks.
+_Both = tuple[Array, Array]
+
 
 class Entropies:
     """The entropies of the columns of `genomes`, alone (`single`) and in pairs."""
@@ -45,10 +48,10 @@ class Entropies:
         joint = np.empty(len(first))
         pairs = np.ascontiguousarray(first, np.int64), np.ascontiguousarray(second, np.int64)
         if self._values == 2:
-            arguments = *pairs, self._planes[1], self._counts[1], self._terms, joint
+            arguments = pairs, self._planes[1], self._counts[1], self._terms, joint
             parallel_for(_bit_pairs, len(joint), *arguments, item_ns=2 + self.rows / 64)
         else:
-            arguments = *pairs, *self._ranked, np.diff(self._terms), joint
+            arguments = pairs, self._ranked, np.diff(self._terms), joint
             parallel_for(_coded_pairs, len(joint), *arguments, item_ns=self.rows)
         return joint
 
@@ -116,6 +119,7 @@ def _bit_matrix(
 def _plane_matrix(
     offset: int, planes: Array, counts: Array, terms: Array, shared: Array, joint: Array
 ) -> None:
+    """The joint entropies of the variables from `offset` on with all others, value by value."""
     for row in range(len(joint)):
         sums, lone = joint[row], 0.0
         for value in range(len(planes)):
@@ -130,15 +134,10 @@ def _plane_matrix(
 
 @jit(_nrt=False)
 def _bit_pairs(
-    start: int,
-    stop: int,
-    first: Array,
-    second: Array,
-    planes: Array,
-    ones: Array,
-    terms: Array,
-    joint: Array,
+    start: int, stop: int, pairs: _Both, planes: Array, ones: Array, terms: Array, joint: Array
 ) -> None:
+    """The joint entropy of each listed pair of bits, from one count of shared ones."""
+    first, second = pairs
     for pair in range(start, stop):
         u, v, both = np.uint64(first[pair]), np.uint64(second[pair]), 0
         for word in range(len(planes)):
@@ -148,19 +147,13 @@ def _bit_pairs(
 
 @jit
 def _coded_pairs(
-    start: int,
-    stop: int,
-    first: Array,
-    second: Array,
-    order: Array,
-    ranks: Array,
-    steps: Array,
-    joint: Array,
+    start: int, stop: int, pairs: _Both, ranked: _Both, steps: Array, joint: Array
 ) -> None:
     """Within each run of one variable's value, tally the other's; so alphabets cost nothing.
 
     Each run counts up from a higher floor than the last, so the tally is never cleared.
     """
+    (first, second), (order, ranks) = pairs, ranked
     rows = order.shape[1]
     tally, floor = np.zeros(rows, np.int64), 0
     for pair in range(start, stop):

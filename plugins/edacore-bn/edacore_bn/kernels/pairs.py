@@ -29,10 +29,12 @@ class Pairs(NamedTuple):
 
     @classmethod
     def along(cls, graph: Graph) -> "Pairs":
+        """The graph's edges, from both ends."""
         return cls(graph.starts, graph.neighbours, False)
 
     @property
     def size(self) -> int:
+        """The number of variables."""
         return len(self.starts) - 1
 
     def ends(self, values: Array) -> tuple[Array, Array]:
@@ -48,6 +50,7 @@ class Pairs(NamedTuple):
 
 
 def candidates(context: Context) -> Pairs:
+    """The pairs that the run's restrictions allow."""
     if context.allowed is not None:
         return Pairs.along(context.allowed)
 
@@ -69,18 +72,19 @@ def span(pairs: Pairs, variable: Word) -> slice:
 
 @inline
 def partner_span(pairs: Pairs, variable: Word) -> slice:
+    """Where a variable's partners lie."""
     shift = pairs.starts[variable] if pairs.is_complete else 0
     return slice(pairs.starts[variable] - shift, pairs.starts[variable + 1] - shift)
 
 
 @inline
 def best_of(gains: Array) -> tuple[Word, Word]:
-    """The place and size of the largest of some float32 gains, or a size of 0 if none counts."""
+    """The index and size of the largest of some float32 gains, or a size of 0 if none counts."""
     key = 0
     for i in range(np.uint64(len(gains))):
         key = max(key, heap_key(gains[i], np.int64(i)))
-    place = heap_item(key)
-    return place, gains[place] if key and gains[place] > NEGLIGIBLE else np.float32(0)
+    position = heap_item(key)
+    return position, gains[position] if key and gains[position] > NEGLIGIBLE else np.float32(0)
 
 
 def joint_entropies(entropies: Entropies, pairs: Pairs) -> Array:

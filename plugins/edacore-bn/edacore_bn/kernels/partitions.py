@@ -19,6 +19,8 @@ _MOST_MASKED_CELLS = 128
 
 
 class Partitions(NamedTuple):
+    """By slot: its number of `cells`, and in `labels` each solution's."""
+
     cells: Array
     labels: Array
     # By cell and then by slot, so that the room for cells that never arise is never touched.
@@ -55,6 +57,7 @@ def pairs_per_call(rows: int) -> int:
 
 @inline
 def copy_slot(slots: Partitions, source: int, target: int) -> None:
+    """Give `target` the partition of `source`."""
     labels, masks, a, b = slots.labels, slots.masks, np.uint64(source), np.uint64(target)
     slots.cells[b] = slots.cells[a]
     for row in range(np.uint64(labels.shape[1])):

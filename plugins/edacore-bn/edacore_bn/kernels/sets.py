@@ -22,6 +22,7 @@ class Sets(NamedTuple):
 
     @classmethod
     def listed(cls, sets: list[Array]) -> "Sets":
+        """From an array for each set."""
         bounds = np.cumsum([0, *map(len, sets)])
         return cls(np.concatenate(sets).astype(np.int64), bounds[:-1], bounds[1:])
 
@@ -38,6 +39,12 @@ class Sets(NamedTuple):
             order = order[(self.stops - self.starts)[order].argsort(kind="stable")]
         schedule = order[None].repeat(rows, axis=0)
         return schedule if smallest_first else rng.permuted(schedule, axis=1, out=schedule)
+
+
+def by_label(labels: Array) -> list[Array]:
+    """The variables that share each label, ascending."""
+    order = np.argsort(labels, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
 
 
 def clusters(size: int, merges: Array, *, prune: bool, singletons: bool, thin: bool) -> Sets:

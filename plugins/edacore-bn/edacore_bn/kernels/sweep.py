@@ -6,6 +6,7 @@ with it; a union that proves worse than the best single change is dropped, and t
 """
 
 from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -14,17 +15,32 @@ from edacore import Array, Component, Context, Costs, Genomes, Population, Steps
 from edacore.kernels import Word, below, inline, jit, random_key
 from edacore_bn.kernels.sets import Sets
 
-_WIDEST = 64
+# The most trials of one solution in a round, and the most donors that are searched for a set.
+_WIDEST, _MOST_DONORS = 64, 256
 _CURSOR, _END, _ROUND_START, _UNVERIFIED, _FIRST_ROW, _LAST_ROW = range(6)
 
 
 class Donor(IntEnum):
+    """Whose values a solution tries."""
+
     OWN = 0  # the row of the same index
     RANDOM = 1
     DIFFERENT = 2  # a random one among those that would change something
 
 
 _OWN, _DIFFERENT = Donor.OWN.value, Donor.DIFFERENT.value
+
+
+class _Plan(NamedTuple):
+    """What the solutions try, in which order, from which donors, and how many at once."""
+
+    sets: Sets
+    schedule: Array
+    donors: Genomes
+    choice: int  # a `Donor`
+    key: Word
+    batch: int
+    reach: int
 
 
 class Sweeping(Component):
@@ -58,8 +74,8 @@ class Sweeping(Component):
         lanes[:, _CURSOR], lanes[:, _END] = span or (0, schedule.shape[1])
         bases, before, key = genomes.copy(), costs.copy(), random_key(context.rng)
         trials = context.space.empty(self.batch + rows * (2 + min(reach, _WIDEST)))
-        plan = *sets, schedule, donors, donor.value, key, self.batch, reach, bases, lanes, trials
-        while count := _propose(*plan):
+        plan = _Plan(sets, schedule, donors, donor.value, key, self.batch, reach)
+        while count := _propose(plan, bases, lanes, trials):
             tried = yield from context.evaluate(trials[:count])
             _settle(trials, tried.costs, genomes, costs, bases, lanes)
             if until_better:
@@ -68,6 +84,7 @@ class Sweeping(Component):
 
 @inline
 def copy_row(source: Array, target: Array) -> None:
+    """`target[:] = source`, without the temporary array that numba would make."""
     for i in range(np.uint64(len(target))):
         target[i] = source[i]
 
@@ -81,21 +98,9 @@ def _differs(x: Array, donor: Array, variables: Array) -> bool:
 
 
 @jit(_nrt=False)
-def _propose(
-    members: Array,
-    starts: Array,
-    stops: Array,
-    schedule: Array,
-    donors: Genomes,
-    choice: int,
-    key: Word,
-    batch: int,
-    reach: int,
-    bases: Genomes,
-    lanes: Array,
-    trials: Genomes,
-) -> int:
+def _propose(plan: _Plan, bases: Genomes, lanes: Array, trials: Genomes) -> int:
     """Write the next round's trials, and return their number."""
+    (members, starts, stops), schedule, donors, choice, key, batch, reach = plan
     active = 0
     for row in range(len(lanes)):
         active += lanes[row, _CURSOR] < lanes[row, _END]
@@ -129,7 +134,7 @@ def _propose(
 @inline
 def find_donor(base: Array, variables: Array, donors: Genomes, donor: int, search: bool) -> int:
     """This donor or a following one that would change something; or else -1."""
-    for _ in range(min(len(donors), 256) if search else 1):
+    for _ in range(min(len(donors), _MOST_DONORS) if search else 1):
         if _differs(base, donors[donor], variables):
             return donor
         donor = donor + 1 if donor + 1 < len(donors) else 0

@@ -35,7 +35,7 @@ def pair_lengths(
     known = kept_tables(rows, context)
 
     def lengths(sizes: list[int], kinds: Array, of_pairs: bool) -> Array:
-        """`kinds` holds each item's place in `sizes`, its number of cells."""
+        """`kinds` holds each item's index in `sizes`, its number of cells."""
         for size in set(sizes) - known.keys():
             known[size] = context.algorithm.metric.tables(rows, size, 1.0)
         tables: list[ScoreTables] = [known[size] for size in sizes]
@@ -59,8 +59,8 @@ def pair_lengths(
         return found
 
     values, kinds = np.unique(alphabet, return_inverse=True)
-    cells, places = np.unique(np.outer(values, values), return_inverse=True)
-    by_pair = places[pairs.ends(kinds)].ravel() if len(values) > 1 else kinds
+    cells, table_of = np.unique(np.outer(values, values), return_inverse=True)
+    by_pair = table_of[pairs.ends(kinds)].ravel() if len(values) > 1 else kinds
     return lengths(values.tolist(), kinds, False), lengths(cells.tolist(), by_pair, True)
 
 
@@ -77,6 +77,7 @@ class Scores(NamedTuple):
 
     @classmethod
     def empty(cls, solutions: int) -> "Scores":
+        """No tables yet, for so many solutions."""
         return cls(*np.empty((2, 0), np.int64), *np.empty((2, 8, solutions + 1)), *np.empty((2, 8)))
 
     def with_tables(self, key: int, metric: CountMetric) -> "Scores":

@@ -26,6 +26,7 @@ class Families(NamedTuple):
 
     @classmethod
     def of(cls, distribution: Distribution, context: Context) -> "Families":
+        """A distribution's linkage sets; or each variable with its parents or neighbours."""
         assert isinstance(context.space, Discrete)
         alphabet = context.space.alphabet
         values = alphabet.tolist()

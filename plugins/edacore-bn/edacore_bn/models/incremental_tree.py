@@ -33,7 +33,7 @@ class _Layout(NamedTuple):
     first: Array
     second: Array
     starts: Array
-    graph: Graph
+    alphabet: Array
     # The table of each entry in the graph's `neighbours`.
     of_pair: Array
 
@@ -50,7 +50,7 @@ class IncrementalTree(LinkageModel[RememberingTree]):
         return 200
 
     def prior(self, context: Context) -> RememberingTree:
-        sizes = np.diff(_layout(context).starts)
+        sizes = np.diff(_layout(context)[0].starts)
         uniform = Tables.empty(alphabet_of(context.problem)).smooth(1)
         counts = (4 * self.initial / sizes).repeat(sizes)
         return RememberingTree(uniform, np.arange(context.space.width), counts)
@@ -59,18 +59,16 @@ class IncrementalTree(LinkageModel[RememberingTree]):
         self, selected: Population, previous: RememberingTree | None, context: Context
     ) -> RememberingTree:
         before = previous if isinstance(previous, RememberingTree) else self.prior(context)
-        layout, alphabet = _layout(context), before.tables.alphabet
-        counts, entropy = (
-            np.maximum(self.decay * before.counts, _FAINTEST),
-            np.empty(len(layout.first)),
-        )
-        arguments = *layout[:3], alphabet, selected.genomes, counts, entropy
+        (layout, graph), alphabet = _layout(context), before.tables.alphabet
+        counts = np.maximum(self.decay * before.counts, _FAINTEST)
+        entropy = np.empty(len(layout.first))
+        arguments = layout, selected.genomes, counts, entropy
         table_ns = len(selected) + 10 * len(counts) / len(entropy)
         parallel_for(_add_and_measure, len(entropy), *arguments, item_ns=table_ns)
         gains = (entropy[layout.first] + entropy[layout.second] - entropy)[layout.of_pair]
-        order, parents = spanning_forest(Pairs.along(layout.graph), gains, context.rng)
+        order, parents = spanning_forest(Pairs.along(graph), gains, context.rng)
         tables = Tables.empty(alphabet, parents[:, None])
-        graph, size = layout.graph, len(alphabet)
+        size = len(alphabet)
         keys = context.derived("pair keys", lambda: graph.sources * size + graph.neighbours)
         chosen, children = np.arange(size), np.flatnonzero(parents != NO_PARENT)
         chosen[children] = layout.of_pair[
@@ -80,8 +78,8 @@ class IncrementalTree(LinkageModel[RememberingTree]):
         return RememberingTree(tables, order, counts)
 
 
-def _layout(context: Context) -> _Layout:
-    def lay_out() -> _Layout:
+def _layout(context: Context) -> tuple[_Layout, Graph]:
+    def lay_out() -> tuple[_Layout, Graph]:
         alphabet, size = alphabet_of(context.problem), context.space.width
         if context.allowed is None:
             require_memory(_BYTES_A_PAIR * size**2, "the table of pairwise counts")
@@ -92,23 +90,17 @@ def _layout(context: Context) -> _Layout:
         smaller, larger = np.sort([graph.sources, graph.neighbours], axis=0)
         of_pair = size + np.searchsorted(low * size + high, smaller * size + larger)
         first, second = np.append(np.full(size, NO_PARENT), low), np.append(np.arange(size), high)
-        return _Layout(first, second, np.append(0, sizes.cumsum()), graph, of_pair)
+        return _Layout(first, second, np.append(0, sizes.cumsum()), alphabet, of_pair), graph
 
     return context.derived("pair tables", lay_out)
 
 
 @jit
 def _add_and_measure(
-    start: int,
-    stop: int,
-    first: Array,
-    second: Array,
-    starts: Array,
-    alphabet: Array,
-    genomes: Array,
-    counts: Array,
-    entropy: Array,
+    start: int, stop: int, layout: _Layout, genomes: Array, counts: Array, entropy: Array
 ) -> None:
+    """Add the solutions to each table's counts, and find the table's entropy."""
+    first, second, starts, alphabet, _ = layout
     for table in range(start, stop):
         u, v = first[table], second[table]
         stride = 0 if u == NO_PARENT else alphabet[v]
@@ -130,5 +122,5 @@ def _extract(
         values, parent = alphabet[child], parents[child]
         for cell in range(starts[child + 1] - starts[child]):
             mirrored = cell % values * alphabet[parent] + cell // values
-            place = mirrored if parent > child else cell
-            weights[starts[child] + cell] = counts[sources[child] + place]
+            position = mirrored if parent > child else cell
+            weights[starts[child] + cell] = counts[sources[child] + position]

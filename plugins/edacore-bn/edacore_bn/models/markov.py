@@ -113,18 +113,15 @@ def _boltzmann(alphabet: Array, starts: Array, counts: Array, by_shortfall: Arra
 
 @jit(_nrt=False)
 def _list_strong(pairs: Pairs, shared: Array, bar: float, keys: Array, ends: Array) -> int:
-    """List each pair above the bar once, with a key that holds its information and its place."""
+    """List each pair above the bar once, with a key that holds its information and its index."""
     count = 0
     for variable in range(len(pairs.starts) - 1):
         partners = pairs.partners[partner_span(pairs, variable)]
         own = shared[span(pairs, variable)]
         for i in range(np.uint64(variable if pairs.is_complete else 0), np.uint64(len(own))):
-            place = np.uint64(count)
-            keys[place], ends[place, 0], ends[place, 1] = (
-                heap_key(own[i], count),
-                variable,
-                partners[i],
-            )
+            position = np.uint64(count)
+            keys[position] = heap_key(own[i], count)
+            ends[position, 0], ends[position, 1] = variable, partners[i]
             count += (own[i] > bar) & (partners[i] > variable)
     return count
 
@@ -134,8 +131,8 @@ def _connect(
     keys: Array, ends: Array, alphabet: Array, cells: Array, degrees: Array, neighbors: Array
 ) -> None:
     """Join each pair in turn from the last key on, if both ends have room."""
-    for place in range(len(keys) - 1, -1, -1):
-        pair = np.uint64(heap_item(keys[place]))
+    for position in range(len(keys) - 1, -1, -1):
+        pair = np.uint64(heap_item(keys[position]))
         u, v = np.uint64(ends[pair, 0]), np.uint64(ends[pair, 1])
         if max(degrees[u], degrees[v]) == neighbors.shape[1]:
             continue

@@ -2,13 +2,14 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Annotated, Protocol
+from typing import Annotated, NamedTuple, Protocol
 
 import numpy as np
 from pydantic import Field
 
 from edacore import Array, Distribution, Genomes, State, capability, require_memory
 from edacore.kernels import Word, inline, jit, parallel_for, random_key, uniform
+from edacore_bn.alphabets import MOST_VALUES
 from edacore_bn.models.network import Network
 
 Smoothing = Annotated[
@@ -27,6 +28,15 @@ class Mutation(Protocol):
         """The network in which each variable has this chance to turn into another value."""
 
 
+class _Arrays(NamedTuple):
+    """The fields of `Tables`, for kernels. In sampling, `weights` are cumulative."""
+
+    alphabet: Array
+    parents: Array
+    starts: Array
+    weights: Array
+
+
 @dataclass
 class Tables(State):
     """Variable `v` depends on `parents[v]`, a row that is padded with `NO_PARENT`.
@@ -42,6 +52,7 @@ class Tables(State):
 
     @classmethod
     def empty(cls, alphabet: Array, parents: Array | None = None) -> "Tables":
+        """Tables of zeros. Without `parents` the variables are independent."""
         parents = np.empty((len(alphabet), 0), np.int64) if parents is None else parents
         sizes = alphabet * np.append(alphabet, 1)[parents].prod(axis=1)
         require_memory(16.0 * sizes.sum(), "the model's tables")
@@ -50,9 +61,10 @@ class Tables(State):
 
     @classmethod
     def counted(cls, genomes: Genomes, alphabet: Array, parents: Array | None = None) -> "Tables":
+        """Tables of the solutions' counts."""
         tables, columns = cls.empty(alphabet, parents), np.ascontiguousarray(genomes.T)
-        arguments = columns, alphabet, tables.parents, tables.starts, tables.weights
-        parallel_for(_count, len(alphabet), *arguments, item_ns=2 * len(genomes))
+        arrays = _Arrays(alphabet, tables.parents, tables.starts, tables.weights)
+        parallel_for(_count, len(alphabet), columns, arrays, item_ns=2 * len(genomes))
         return tables
 
     def smooth(self, smoothing: float) -> "Tables":
@@ -63,8 +75,8 @@ class Tables(State):
         return self
 
     def edges(self) -> Array:
-        children, places = np.nonzero(self.parents != NO_PARENT)
-        return np.column_stack([self.parents[children, places], children])
+        children, positions = np.nonzero(self.parents != NO_PARENT)
+        return np.column_stack([self.parents[children, positions], children])
 
     def probabilities(self) -> tuple[list[Array], list[Array]]:
         """Each variable's parents, and its normalised table with an axis for each and itself."""
@@ -88,12 +100,12 @@ class Tables(State):
         self, schedule: Array, count: int, rng: np.random.Generator, *, from_noise: bool = False
     ) -> Genomes:
         """Draw the variables of `schedule` in turn, each given its parents' values at the time."""
-        fits_a_byte = self.alphabet.max() <= 256
-        genomes = np.empty((count, len(self.alphabet)), np.uint8 if fits_a_byte else np.int64)
+        dtype = np.uint8 if self.alphabet.max() <= MOST_VALUES else np.int64
+        genomes = np.empty((count, len(self.alphabet)), dtype)
         cumulative = np.empty(len(self.weights))
         _accumulate(self.alphabet, self.starts, self.weights, cumulative)
-        layout = self.alphabet, self.parents, self.starts, cumulative
-        arguments = *layout, schedule, from_noise, random_key(rng), genomes
+        arrays = _Arrays(self.alphabet, self.parents, self.starts, cumulative)
+        arguments = arrays, schedule, from_noise, random_key(rng), genomes
         block_ns = 2 * min(count, _BLOCK) * len(schedule)
         parallel_for(_draw_blocks, math.ceil(count / _BLOCK), *arguments, item_ns=block_ns)
         return genomes
@@ -108,6 +120,7 @@ class Factorization(Network):
 
     @classmethod
     def independent(cls, tables: Tables) -> "Factorization":
+        """From tables without parents."""
         return cls(tables, np.arange(len(tables.alphabet)))
 
     @property
@@ -121,6 +134,7 @@ class Factorization(Network):
         return self.tables.edges()
 
     def given_parents(self, genomes: Genomes, variable: int) -> Array:
+        """For each row, the entries of the variable's table for the row's parents."""
         return self.tables.look_up(genomes, variable)
 
     def mutated(self, rate: float) -> "Factorization":
@@ -151,8 +165,8 @@ def _locate(columns: Array, alphabet: Array, parents: Array, variable: int, cell
     for row in range(np.uint64(len(cells))):
         cells[row] = 0
     stride = alphabet[variable]
-    for place in range(parents.shape[1] - 1, -1, -1):
-        parent = parents[variable, place]
+    for position in range(parents.shape[1] - 1, -1, -1):
+        parent = parents[variable, position]
         if parent != NO_PARENT:
             for row in range(np.uint64(len(cells))):
                 cells[row] += stride * columns[np.uint64(parent), row]
@@ -160,15 +174,9 @@ def _locate(columns: Array, alphabet: Array, parents: Array, variable: int, cell
 
 
 @jit
-def _count(
-    start: int,
-    stop: int,
-    columns: Array,
-    alphabet: Array,
-    parents: Array,
-    starts: Array,
-    weights: Array,
-) -> None:
+def _count(start: int, stop: int, columns: Array, arrays: _Arrays) -> None:
+    """Count the solutions, which `columns` holds by variable, into these variables' tables."""
+    alphabet, parents, starts, weights = arrays
     cells = np.empty(columns.shape[1], np.int64)
     for variable in range(start, stop):
         _locate(columns, alphabet, parents, variable, cells)
@@ -185,6 +193,7 @@ def _count(
 
 @jit
 def _fill_unseen(alphabet: Array, starts: Array, weights: Array, marginal: Array) -> None:
+    """Give each configuration of parents that has no counts the variable's marginal."""
     for variable in range(len(alphabet)):
         values = alphabet[variable]
         for value in range(values):
@@ -220,23 +229,15 @@ def _accumulate(alphabet: Array, starts: Array, weights: Array, cumulative: Arra
 
 @jit
 def _draw_blocks(
-    start: int,
-    stop: int,
-    alphabet: Array,
-    parents: Array,
-    starts: Array,
-    cumulative: Array,
-    schedule: Array,
-    from_noise: bool,
-    key: Word,
-    genomes: Genomes,
+    start: int, stop: int, arrays: _Arrays, schedule: Array, noisy: bool, key: Word, out: Genomes
 ) -> None:
-    count, size = genomes.shape
+    """Fill these blocks of `out`, one variable at a time. If `noisy`, they start at random."""
+    (alphabet, parents, starts, cumulative), (count, size) = arrays, out.shape
     for top in range(start * _BLOCK, stop * _BLOCK, _BLOCK):
         rows = min(_BLOCK, count - top)
-        columns, chances = np.empty((size, rows), genomes.dtype), np.empty(rows)
+        columns, chances = np.empty((size, rows), out.dtype), np.empty(rows)
         cells, values = np.empty(rows, np.int64), np.empty(rows, np.int64)
-        for variable in range(size if from_noise else 0):
+        for variable in range(size if noisy else 0):
             _fill_uniform(key, (len(schedule) + variable) * count + top, chances)
             for row in range(rows):
                 columns[variable, row] = np.int64(chances[row] * alphabet[variable])
@@ -249,7 +250,7 @@ def _draw_blocks(
                 columns[np.uint64(variable), i] = values[i]
         for i in range(np.uint64(rows)):
             for j in range(np.uint64(size)):
-                genomes[np.uint64(top) + i, j] = columns[j, i]
+                out[np.uint64(top) + i, j] = columns[j, i]
 
 
 @inline

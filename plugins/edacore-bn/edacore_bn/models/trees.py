@@ -7,18 +7,9 @@ from pydantic import Field
 
 from edacore import Array, Context, Genomes, Population
 from edacore.kernels import jit
-from edacore_bn.alphabets import (
-    alphabet_of,
-)
+from edacore_bn.alphabets import alphabet_of
 from edacore_bn.kernels.chi_square import significance
-from edacore_bn.kernels.pairs import (
-    NEGLIGIBLE,
-    Pairs,
-    candidates,
-    information,
-    partner_span,
-    span,
-)
+from edacore_bn.kernels.pairs import NEGLIGIBLE, Pairs, candidates, information, partner_span, span
 from edacore_bn.metrics.tables import pair_lengths
 from edacore_bn.models.base import LinkageModel
 from edacore_bn.models.tables import NO_PARENT, Factorization, Smoothing, Tables

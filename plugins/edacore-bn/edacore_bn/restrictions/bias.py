@@ -17,4 +17,5 @@ def log_priors(parents: Array, children: Array, context: Context) -> Array | Non
 
 
 def is_biased(context: Context) -> bool:
+    """Whether any of the run's restrictions is soft."""
     return log_priors(np.empty(0, int), np.empty(0, int), context) is not None

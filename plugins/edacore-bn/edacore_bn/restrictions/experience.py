@@ -95,8 +95,8 @@ class RecordExperience(Restriction):
         keys = np.sort(_pair_keys(pairs, context.space.width))
         earlier = np.arange(len(keys)) - np.searchsorted(keys, keys)
         keys = (keys * MOST_SPLITS + earlier)[earlier < MOST_SPLITS]
-        tally.keys, places = np.unique(np.append(tally.keys, keys), return_inverse=True)
-        tally.counts = np.bincount(places, np.append(tally.counts, np.ones(len(keys))))
+        tally.keys, inverse = np.unique(np.append(tally.keys, keys), return_inverse=True)
+        tally.counts = np.bincount(inverse, np.append(tally.counts, np.ones(len(keys))))
         tally.models += 1
 
 
@@ -229,10 +229,8 @@ def _record(tally: Tally, by: By, problem: Problem) -> Record:
         if len(classes) > _MOST_DISTANCES:  # finest among the nearest
             levels = np.linspace(0, 1, _MOST_DISTANCES, endpoint=False) ** 2
             classes = np.unique(np.quantile(distances, levels, method="lower"))
-        pairs, rows = (
-            np.bincount(_class_of(classes, distances)),
-            _class_of(classes, matrix.flat[keys]),
-        )
+        pairs = np.bincount(_class_of(classes, distances))
+        rows = _class_of(classes, matrix.flat[keys])
     splits = np.zeros((MOST_SPLITS, len(classes)), np.int64)
     np.add.at(splits, (earlier, rows), tally.counts.astype(np.int64))
     lists = {"classes": classes.tolist(), "pairs": pairs.tolist(), "splits": splits.tolist()}

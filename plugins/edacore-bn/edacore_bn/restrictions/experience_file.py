@@ -43,6 +43,8 @@ class Record(BaseModel):
 
 
 class Records(BaseModel):
+    """The whole file."""
+
     model_config = ConfigDict(extra="forbid")
 
     format: Literal["edacore-experience"]
@@ -52,6 +54,7 @@ class Records(BaseModel):
 
 
 def read_records(file: Path) -> Records:
+    """The file's contents, or an `InputError` that says what is wrong with them."""
     if file.stat().st_size > _LARGEST_BYTES:
         raise InputError(f"{file} is too large for an experience file: over 256 MiB")
     try:
@@ -73,6 +76,7 @@ def _parsed(text: str) -> Records:
 
 
 def existing_runs(file: Path, by: By) -> list[Record]:
+    """The runs in a file that is gathered this way; none if there is no file yet."""
     if not file.exists():
         return []
     records = read_records(file)

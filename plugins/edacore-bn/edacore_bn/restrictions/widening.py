@@ -119,9 +119,9 @@ def within_rung(distances: Distances, rung: int) -> Graph | None:
     """
     if isinstance(distances, DistanceMatrix):
         matrix = distances.matrix()
-        if (place := len(matrix) * (1 + (4 << rung))) >= matrix.size:
+        if (position := len(matrix) * (1 + (4 << rung))) >= matrix.size:
             return None
-        limit = np.partition(matrix, place, axis=None)[place]
+        limit = np.partition(matrix, position, axis=None)[position]
         return distances.within(np.nextafter(limit, 0) if limit == matrix.max() else limit)
     graph = distances.within(_steps(rung))
     before = len(distances.within(_steps(rung - 1)).neighbours) if rung > 1 else -1

@@ -2,12 +2,7 @@
 
 from pydantic import Field
 
-from edacore import (
-    Context,
-    Genomes,
-    Population,
-    Sampler,
-)
+from edacore import Context, Genomes, Population, Sampler
 from edacore_bn.alphabets import SPACES
 from edacore_bn.models.tables import Mutation
 

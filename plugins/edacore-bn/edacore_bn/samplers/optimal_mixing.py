@@ -10,6 +10,7 @@ from pydantic import Field
 from edacore import Context, LinkageSets, Need, Population, Sampler, Steps, capability
 from edacore_bn.alphabets import SPACES
 from edacore_bn.kernels.sweep import Donor, Sweeping
+from edacore_bn.local_search.start import random_genomes
 from edacore_bn.models.linkage_tree.model import sets_of
 
 
@@ -30,8 +31,9 @@ class Mixing(Sampler):
         self, distribution: LinkageSets, count: int, population: Population, context: Context
     ) -> Steps[Population]:
         if not len(population):  # a model with a prior starts without one
-            return (yield from context.develop(context.space.random(count, context.rng)))
-        receivers = population.take(np.resize(context.rng.permutation(len(population)), count))
+            return (yield from context.develop(random_genomes(count, context)))
+        rows = np.resize(context.rng.permutation(len(population)), count)
+        receivers = Population(population.genomes[rows], population.costs[rows])
         yield from self.mix(distribution, receivers, population, context)
         if context.algorithm.local_search:
             return (yield from context.develop(receivers.genomes))
@@ -55,34 +57,20 @@ class OptimalMixing(Sweeping, Mixing):
     def mix(
         self, distribution: LinkageSets, receivers: Population, donors: Population, context: Context
     ) -> Steps[None]:
-        before = receivers.genomes.copy()
-        donor = Donor[self.donor.upper()]
-        yield from self._pass(distribution, receivers, donors, donor, context)
+        before, sets = receivers.genomes.copy(), sets_of(distribution)
+        donor, is_sorted = Donor[self.donor.upper()], self.order != "random"
+        schedule = sets.schedule(len(receivers), context.rng, smallest_first=is_sorted)
+        yield from self.sweep(receivers, sets, schedule, donors.genomes, donor, context)
         if self.forced_improvement:
             best = donors.join(receivers).best(1)
             unchanged = (receivers.genomes == before).all(axis=1)
             rows = np.flatnonzero(unchanged | _stagnant(best.costs[0], len(donors), context))
             stuck = receivers.take(rows)
-            yield from self._pass(distribution, stuck, best, Donor.RANDOM, context, forced=True)
-            lost = stuck.costs >= receivers.costs[rows]
-            stuck.genomes[lost], stuck.costs[lost] = best.genomes, best.costs
-            receivers.genomes[rows], receivers.costs[rows] = stuck.genomes, stuck.costs
-
-    def _pass(
-        self,
-        distribution: LinkageSets,
-        receivers: Population,
-        donors: Population,
-        donor: Donor,
-        context: Context,
-        *,
-        forced: bool = False,
-    ) -> Steps[None]:
-        sets = sets_of(distribution)
-        schedule = sets.schedule(len(receivers), context.rng, smallest_first=self.order != "random")
-        return self.sweep(
-            receivers, sets, schedule, donors.genomes, donor, context, until_better=forced
-        )
+            schedule = sets.schedule(len(stuck), context.rng, smallest_first=is_sorted)
+            plan = sets, schedule, best.genomes, Donor.RANDOM
+            yield from self.sweep(stuck, *plan, context, until_better=True)
+            stuck.put(np.flatnonzero(stuck.costs >= receivers.costs[rows]), best)
+            receivers.put(rows, stuck)
 
 
 def _stagnant(best: float, size: int, context: Context) -> bool:

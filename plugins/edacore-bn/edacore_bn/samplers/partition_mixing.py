@@ -92,6 +92,7 @@ def _mark(x: Array, variables: Array, donors: Genomes, drawn: int, waiting: Arra
 def _mix_quadratic(
     start: int, stop: int, job: _Job, couplings: Couplings, waiting: Array, part: Array
 ) -> None:
+    """Mix these rows: flip each connected part, and flip it back if that was worse."""
     genomes, donors, (members, firsts, lasts), key, sign, reads = job
     for row in range(start, stop):
         x, read, stream = genomes[row], 0, random_bits(key, row)
@@ -136,6 +137,7 @@ def _flip_part(
 def _mix_tables(
     start: int, stop: int, job: _Job, terms: Terms, waiting: Array, part: Array
 ) -> None:
+    """Mix these rows: price each connected part by its terms, and take it unless it is worse."""
     genomes, donors, (members, firsts, lasts), key, sign, reads = job
     for row in range(start, stop):
         x, read, stream = genomes[row], len(terms.origins), random_bits(key, row)

@@ -41,6 +41,7 @@ class BitFrequencies(Distribution):
         return bool(self.ones.sum(dtype=np.int64) == self.scale * np.count_nonzero(self.ones))
 
     def room(self, count: int) -> Array:
+        """Words for so many samples, which are drawn in pairs."""
         return np.empty((count + count % 2, (len(self.ones) + 63) // 64), np.uint64)
 
     def sample(self, count: int, rng: np.random.Generator, room: Array | None = None) -> Genomes:
@@ -53,10 +54,12 @@ class BitFrequencies(Distribution):
         return np.unpackbits(words[:count].view(np.uint8), 1, len(self.ones), "little")
 
     def contenders(self, context: Context) -> Genomes:
+        """Two samples."""
         # Fresh memory for each pair of very long strings would cost as much as drawing them.
         return self.sample(2, context.rng, context.derived("contenders", lambda: self.room(2)))
 
     def shift(self, pair: Genomes, winner: int) -> None:
+        """Move the frequencies from the loser's values to the winner's."""
         words = pair if self.packed else pack_rows(pair)
         arguments = words, winner, self.scale, self.ones
         parallel_for(_shift_bits, words.shape[1], *arguments, item_ns=_WORD_NS)
@@ -67,9 +70,11 @@ class ValueFrequencies(Factorization):
     """A variable with k values has a weight of k * N in all, so that a step of 1 / N is k."""
 
     def contenders(self, context: Context) -> Genomes:
+        """Two samples."""
         return self.sample(2, context.rng)
 
     def shift(self, pair: Genomes, winner: int) -> None:
+        """Move the frequencies from the loser's values to the winner's."""
         tables = self.tables
         won, lost = tables.starts[:-1] + pair[winner], tables.starts[:-1] + pair[1 - winner]
         moved = np.minimum(tables.alphabet, tables.weights[lost])
@@ -79,6 +84,8 @@ class ValueFrequencies(Factorization):
 
 @dataclass
 class Contest(State):
+    """The state of a run: N, the model, and the contests so far."""
+
     population: int
     frequencies: BitFrequencies | ValueFrequencies
     steps: int = 0
@@ -146,6 +153,7 @@ def _uniform(problem: Problem, population: int) -> BitFrequencies | ValueFrequen
 
 @jit(_nrt=False)
 def _draw_pair(start: int, stop: int, ones: Array, scale: int, key: Word, pair: Array) -> None:
+    """Draw these words of two solutions."""
     whole = min(stop, len(ones) // 64)
     # A constant number of bits lets the compiler unroll the vector loop.
     for word in range(start, whole):
@@ -169,6 +177,7 @@ def _draw_words(ones: Array, scale: int, key: Word, word: int, bits: int) -> tup
 
 @jit(_nrt=False)
 def _shift_bits(start: int, stop: int, pair: Array, winner: int, scale: int, ones: Array) -> None:
+    """In these words, move each count a step towards the winner, within 0 and `scale`."""
     whole = min(stop, len(ones) // 64)
     for word in range(start, whole):
         _shift_word(pair[winner, word], pair[1 - winner, word], scale, ones, word, 64)
@@ -180,5 +189,5 @@ def _shift_bits(start: int, stop: int, pair: Array, winner: int, scale: int, one
 def _shift_word(won: Word, lost: Word, scale: int, ones: Array, word: int, bits: int) -> None:
     for bit in range(bits):
         step = np.int64(won >> np.uint64(bit) & _ONE) - np.int64(lost >> np.uint64(bit) & _ONE)
-        place = np.uint64(64 * word + bit)
-        ones[place] = min(max(ones[place] + 2 * step, 0), scale)
+        position = np.uint64(64 * word + bit)
+        ones[position] = min(max(ones[position] + 2 * step, 0), scale)

@@ -22,6 +22,7 @@ from edacore import (
     Strategy,
 )
 from edacore.kernels import inline, jit
+from edacore_bn.local_search.start import random_genomes
 from edacore_bn.samplers.optimal_mixing import Mixing
 
 # A level forgets its oldest solutions beyond these limits.
@@ -40,12 +41,16 @@ class Wave(DemeState):
 
 @dataclass
 class Level(State):
+    """The solutions that have risen so high, and their model."""
+
     population: Population
     distribution: Distribution | None = None
 
 
 @dataclass
 class Ascent(State):
+    """The state of a run: the best so far, the solutions and waves started, and the levels."""
+
     best: Population
     started: int = 0
     waves: int = 0
@@ -76,7 +81,7 @@ class Multistart(Strategy):
         state.started += count
         seeds = arrivals.best(count)
         old = state.best if context.algorithm.local_search else state.best.best(0)
-        drawn = context.space.random(count - len(seeds), context.rng)
+        drawn = random_genomes(count - len(seeds), context)
         wave = yield from context.develop(np.concatenate([old.genomes, seeds.genomes, drawn]))
         settled = len(old) if len(old) and wave.costs[0] >= old.costs[0] else 0
         state.best = wave.join(state.best).join(seeds).best(1)

@@ -43,10 +43,8 @@ class Cheap(Surrogate):
             raise Unfit("function must be given")
 
     def estimate(self, genomes: Genomes, context: Context) -> Steps[Costs]:
-        deme, waiting = (
-            current_deme(context),
-            context.saved.setdefault("cheap", _Handover([])).sizes,
-        )
+        deme = current_deme(context)
+        waiting = context.saved.setdefault("cheap", _Handover([])).sizes
         if deme.age >= self.generations or not len(genomes):
             if deme.size in waiting and len(genomes):
                 waiting.remove(deme.size)

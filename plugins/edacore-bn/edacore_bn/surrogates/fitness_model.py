@@ -32,6 +32,7 @@ class FitnessModel(NamedTuple):
     counts: Array
 
     def estimate(self, genomes: Genomes) -> Array:
+        """A cost for each row."""
         return self.mean + self.structure.evaluate(genomes)
 
     def tables(self) -> list[Array]:
@@ -41,6 +42,7 @@ class FitnessModel(NamedTuple):
 
 
 def fit_costs(families: Families, known: Population, fit: Fit = "averages") -> FitnessModel:
+    """Fit a table for each family to the known costs."""
     if fit == "least-squares":
         families = families.maximal()
     alphabet, scopes = families.alphabet, families.scopes
@@ -49,12 +51,12 @@ def fit_costs(families: Families, known: Population, fit: Fit = "averages") -> F
     require_memory(24 * cells, "the estimate of costs")
     costs = plain_costs(known.costs)
     mean = float(costs.mean())
-    table, places = structure.table, cell_places(structure, known.genomes)
-    counts = np.bincount(places.ravel(), minlength=len(table))
-    sums = np.bincount(places.ravel(), np.tile(costs - mean, len(scopes)), len(table))
+    table, indices = structure.table, table_indices(structure, known.genomes)
+    counts = np.bincount(indices.ravel(), minlength=len(table))
+    sums = np.bincount(indices.ravel(), np.tile(costs - mean, len(scopes)), len(table))
     if fit == "least-squares":
         scale = np.abs(sums).max() or 1.0  # so that no square overflows
-        table += scale * _least_squares(places, counts, sums / scale)
+        table += scale * _least_squares(indices, counts, sums / scale)
         return FitnessModel(families, structure, mean, counts)
     table += sums / np.maximum(counts, 1)
     if families.conditional:  # f(x | parents) = mean(x, parents) - mean(parents)
@@ -77,43 +79,38 @@ def plain_costs(costs: Costs) -> Array:
     return np.where(feasible, costs, costs[feasible].max() if feasible.any() else 0.0)
 
 
-def cell_places(structure: Structure, genomes: Genomes) -> Array:
-    """For each term and solution, its place in the table."""
-    places = np.repeat(structure.origins[:, None], len(genomes), axis=1)
+def table_indices(structure: Structure, genomes: Genomes) -> Array:
+    """For each term and solution, its index in the table."""
+    indices = np.repeat(structure.origins[:, None], len(genomes), axis=1)
     columns = np.ascontiguousarray(genomes.T)
     terms = structure.starts, structure.variables, structure.strides
-    parallel_for(_locate, len(places), *terms, columns, places, item_ns=2 * len(genomes))
-    return places
+    parallel_for(_locate, len(indices), terms, columns, indices, item_ns=2 * len(genomes))
+    return indices
 
 
 @jit(_nrt=False)
 def _locate(
-    start: int,
-    stop: int,
-    starts: Array,
-    variables: Array,
-    strides: Array,
-    columns: Array,
-    places: Array,
+    start: int, stop: int, terms: tuple[Array, ...], columns: Array, indices: Array
 ) -> None:
+    starts, variables, strides = terms
     for term in range(start, stop):
-        found = places[term]
+        found = indices[term]
         for slot in range(starts[term], starts[term + 1]):
             column, stride = columns[variables[slot]], strides[slot]
             for row in range(len(found)):
                 found[row] += stride * column[row]
 
 
-def _least_squares(places: Array, counts: Array, sums: Array) -> Array:
+def _least_squares(indices: Array, counts: Array, sums: Array) -> Array:
     """Conjugate gradients on the normal equations, scaled by the cells' counts."""
-    table, rest, by_row = np.zeros(len(sums)), sums.copy(), np.empty(places.shape[1])
+    table, rest, by_row = np.zeros(len(sums)), sums.copy(), np.empty(indices.shape[1])
     direction = rest / (counts + _RIDGE)
     size = first = (rest * direction).sum()
     for _ in range(_MOST_STEPS):
         if not size > _TOLERANCE * first:
             break
         image = _RIDGE * direction
-        _add_normal_product(places, direction, by_row, image)
+        _add_normal_product(indices, direction, by_row, image)
         step = size / (direction * image).sum()
         table += step * direction
         rest -= step * image
@@ -124,12 +121,13 @@ def _least_squares(places: Array, counts: Array, sums: Array) -> Array:
 
 
 @jit(_nrt=False)
-def _add_normal_product(places: Array, table: Array, by_row: Array, image: Array) -> None:
+def _add_normal_product(indices: Array, table: Array, by_row: Array, image: Array) -> None:
+    """Add AᵀA times `table` to `image`, where row i of A marks the cells of solution i."""
     for row in range(len(by_row)):
         by_row[row] = 0
-    for term in range(len(places)):
+    for term in range(len(indices)):
         for row in range(len(by_row)):
-            by_row[row] += table[np.uint64(places[term, row])]
-    for term in range(len(places)):
+            by_row[row] += table[np.uint64(indices[term, row])]
+    for term in range(len(indices)):
         for row in range(len(by_row)):
-            image[np.uint64(places[term, row])] += by_row[row]
+            image[np.uint64(indices[term, row])] += by_row[row]

@@ -8,8 +8,9 @@ import numpy as np
 from edacore import Array, Population
 from edacore.kernels import jit, parallel_for
 from edacore_bn.alphabets import MOST_TRIED
+from edacore_bn.kernels.sets import by_label
 from edacore_bn.models.families import Families
-from edacore_bn.surrogates.fitness_model import FitnessModel, cell_places, fit_costs, plain_costs
+from edacore_bn.surrogates.fitness_model import FitnessModel, fit_costs, plain_costs, table_indices
 
 # Once this little of the costs' variance is unexplained, the rest is taken for noise.
 EXPLAINED = 0.002
@@ -20,9 +21,8 @@ _ROWS_PER_CELL = 4
 
 
 def grouped(labels: Array, alphabet: Array) -> Families:
-    order = np.argsort(labels, kind="stable")
-    groups = np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
-    return Families(alphabet, [group.tolist() for group in groups], False)
+    """The variables that share each label, as families."""
+    return Families(alphabet, [group.tolist() for group in by_label(labels)], False)
 
 
 def pairs_within(labels: Array) -> Array:
@@ -60,7 +60,7 @@ def confirm_groups(
             return model
         origins = model.structure.origins
         analysis = _Analysis(
-            cell_places(model.structure, known.genomes) - origins[:, None],
+            table_indices(model.structure, known.genomes) - origins[:, None],
             np.diff(origins, append=len(model.structure.table)),
             residuals,
             residuals.var(),
@@ -140,6 +140,6 @@ def _explain(
             tallies[cell, 0] += residuals[row]
             tallies[cell, 1] += 1
         explained[pair] = 0
-        for place in range(sizes[pairs[pair, 0]] * width):
-            explained[pair] += tallies[place, 0] ** 2 / max(tallies[place, 1], 1)
-            tallies[place, 0], tallies[place, 1] = 0, 0
+        for joint in range(sizes[pairs[pair, 0]] * width):
+            explained[pair] += tallies[joint, 0] ** 2 / max(tallies[joint, 1], 1)
+            tallies[joint, 0], tallies[joint, 1] = 0, 0

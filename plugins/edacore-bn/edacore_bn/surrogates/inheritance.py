@@ -22,6 +22,7 @@ from edacore import (
     Surrogate,
 )
 from edacore_bn.alphabets import MOST_TRIED, SPACES, alphabet_of, require_alphabet
+from edacore_bn.local_search.start import random_genomes
 from edacore_bn.models.families import Families, dependencies
 from edacore_bn.strategies.pyramid import Wave
 from edacore_bn.surrogates.fitness_model import FitnessModel, fit_costs, for_fitting
@@ -144,9 +145,8 @@ class Inheritance(Surrogate):
             count = math.ceil(latest.evaluated * len(waiting))
             context.count("estimates", len(waiting) - count)
             waiting = waiting[:count]
-        yield from evidence.evaluate(
-            genomes, costs, waiting, deme.age + isinstance(deme, Wave), context
-        )
+        age = deme.age + isinstance(deme, Wave)  # no wave is a random sample
+        yield from evidence.evaluate(genomes, costs, waiting, age, context)
         return costs
 
     def _for_wave(
@@ -156,16 +156,15 @@ class Inheritance(Surrogate):
         if self.fit != "confirmed":
             raise ConfigError('algorithm.surrogate.fit: waves of local search need "confirmed"')
         if not wave.age:
-            drawn = context.space.random(wave.size, context.rng)
+            drawn = random_genomes(wave.size, context)
             yield from _survey(drawn, np.empty(wave.size), np.arange(wave.size), evidence, context)
         # Local search follows estimates too closely to meet their errors, so a wave in which they
         # led nowhere is followed by one without them.
         evidence.trusted = not evidence.trusted or context.improved_at > evidence.improved_at
         evidence.improved_at, alphabet = context.improved_at, alphabet_of(context.problem)
         model = fit_costs(grouped(evidence.labels, alphabet), evidence.drawn, "least-squares")
-        return (
-            model if evidence.trusted and unexplained(model, evidence.drawn) <= EXPLAINED else None
-        )
+        explains = unexplained(model, evidence.drawn) <= EXPLAINED
+        return model if evidence.trusted and explains else None
 
     def _room(self, population: int) -> int:
         if self.history != "auto":
@@ -184,9 +183,8 @@ class Inheritance(Surrogate):
         assert learned is not None
         if self.fit != "confirmed":
             return fit_costs(Families.of(learned, context), evidence.known, self.fit)
-        return confirm_groups(
-            evidence.labels, dependencies(learned), alphabet_of(context.problem), evidence.known
-        )
+        alphabet = alphabet_of(context.problem)
+        return confirm_groups(evidence.labels, dependencies(learned), alphabet, evidence.known)
 
 
 def current_deme(context: Context) -> DemeState:
@@ -203,15 +201,13 @@ def _survey(
 
     Returns those tables, if any did, and the rows that are left.
     """
-    count = math.ceil(_FIRST_INSTALMENT * len(genomes))
+    count, alphabet = math.ceil(_FIRST_INSTALMENT * len(genomes)), alphabet_of(context.problem)
     while count < len(waiting):
         yield from evidence.evaluate(genomes, costs, waiting[:count], 0, context)
         waiting = waiting[count:]
         # Groups that chance suggested among fewer solutions have to prove themselves again.
         proposals, evidence.labels = pairs_within(evidence.labels), np.arange(genomes.shape[1])
-        model = confirm_groups(
-            evidence.labels, proposals, alphabet_of(context.problem), evidence.drawn
-        )
+        model = confirm_groups(evidence.labels, proposals, alphabet, evidence.drawn)
         if unexplained(model, evidence.drawn) <= EXPLAINED:
             return model, waiting
         count = math.ceil(_NEXT_INSTALMENT * (len(genomes) - len(waiting)))

@@ -18,6 +18,8 @@ _WAITING = -1
 
 
 class Dag(NamedTuple):
+    """The graph, for `closes_cycle` and `add_edge`."""
+
     levels: Array
     # Each vertex's edges are a linked list. Edges count from 1, and 0 ends a list.
     first_edge: Array
@@ -30,11 +32,13 @@ class Dag(NamedTuple):
 
     @classmethod
     def empty(cls, size: int, most_edges: int) -> "Dag":
+        """So many vertices without edges."""
         first, children, queue = (np.zeros(n, np.uint32) for n in (size, most_edges + 1, size + 1))
         levels, marks, tallies = (np.zeros(n, np.int64) for n in (size, size, 2))
         return cls(levels, first, children.copy(), children, marks, queue, tallies)
 
     def with_room(self, most_edges: int) -> "Dag":
+        """The same graph, with room for more edges."""
         return self._replace(
             next_edge=np.resize(self.next_edge, most_edges + 1),
             children=np.resize(self.children, most_edges + 1),

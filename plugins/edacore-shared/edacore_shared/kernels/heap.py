@@ -15,11 +15,13 @@ FIRST_KEY = 2**63 - 1
 
 @inline
 def heap_key(gain: Word, item: Word) -> Word:
+    """An integer that sorts by the gain."""
     return np.int64(np.float32(gain).view(np.int32)) << 32 | (_ITEM - item)
 
 
 @inline
 def heap_item(key: Word) -> Word:
+    """The item in a key."""
     return _ITEM - (key & _ITEM)
 
 

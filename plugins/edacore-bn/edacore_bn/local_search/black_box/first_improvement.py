@@ -10,6 +10,7 @@ from edacore import Array, Context, Costs, Genomes, LocalSearch, Population, Ste
 from edacore_bn.alphabets import SPACES, alphabet_of
 from edacore_bn.kernels.sets import Sets
 from edacore_bn.kernels.sweep import Donor, Sweeping
+from edacore_bn.local_search.start import random_genomes, with_costs
 
 # A sweep tries this many of a variable's other values at most, and a new best solution this many.
 _MOST_VALUES, _MOST_FOR_THE_BEST = 255, 4095
@@ -38,9 +39,7 @@ class FirstImprovement(Sweeping, LocalSearch):
     )
 
     def improve(self, genomes: Genomes, costs: Costs | None, context: Context) -> Steps[Population]:
-        climbers = (
-            (yield from context.evaluate(genomes)) if costs is None else Population(genomes, costs)
-        )
+        climbers = yield from with_costs(genomes, costs, context)
         levels = 0
         if context.saved.get(_ON_PLATEAU, True):
             levels = yield from self._leave_plateau(climbers, context)
@@ -60,7 +59,7 @@ class FirstImprovement(Sweeping, LocalSearch):
             yield from self._finish(leader, before[row[0]], 2 + len(climbers) // 4, context)
             if leader.costs[0] < record and alphabet_of(context.problem).max() - 1 > _MOST_VALUES:
                 yield from self._shuffled(leader, context, _MOST_FOR_THE_BEST)
-            climbers.genomes[row], climbers.costs[row] = leader.genomes, leader.costs
+            climbers.put(row, leader)
             record = leader.costs[0]
         context.saved[_RECORD] = float(record)
         return climbers
@@ -70,9 +69,9 @@ class FirstImprovement(Sweeping, LocalSearch):
         row, costs = climbers.costs.argmin(0, keepdims=True), climbers.costs
         best = climbers.take(row)
         while count := _further_draws(costs, self.batch):
-            drawn = yield from context.evaluate(context.space.random(count, context.rng))
+            drawn = yield from context.evaluate(random_genomes(count, context))
             best, costs = best.join(drawn).best(1), np.append(costs, drawn.costs)
-        climbers.genomes[row], climbers.costs[row] = best.genomes, best.costs
+        climbers.put(row, best)
         return len(np.unique(costs))
 
     def _finish(
@@ -96,9 +95,8 @@ class FirstImprovement(Sweeping, LocalSearch):
         size, count = context.space.width, _FIRST_BLOCKS
         while count * _SMALLEST_BLOCK <= size:
             sets = Sets.blocks(context.rng.permutation(size), count)
-            yield from self._visit(
-                climbers, sets, next(other_values(climbers.genomes, context)), context
-            )
+            others = next(other_values(climbers.genomes, context))
+            yield from self._visit(climbers, sets, others, context)
             count *= 4
 
     def _shuffled(

@@ -20,6 +20,7 @@ from edacore import (
 )
 from edacore_bn.alphabets import SPACES
 from edacore_bn.local_search.black_box.first_improvement import other_values
+from edacore_bn.local_search.start import with_costs
 
 _AT_ONCE = 128
 # So many variables are probed first, so many times each.
@@ -67,8 +68,7 @@ class LinkageProbing(LocalSearch):
     delay: int = Field(16, ge=0, description="The solutions that pass before it starts.")
 
     def improve(self, genomes: Genomes, costs: Costs | None, context: Context) -> Steps[Population]:
-        if costs is None:
-            costs = (yield from context.evaluate(genomes)).costs
+        solutions = yield from with_costs(genomes, costs, context)
         if "linkage-probing" not in context.saved:
             context.saved["linkage-probing"] = _known(context)
         findings, size = context.saved["linkage-probing"], context.space.width
@@ -89,7 +89,7 @@ class LinkageProbing(LocalSearch):
             findings.credit -= probes / size * _price(findings.rate)
             if len(findings.links) > _MOST_LINKS * size:
                 findings.links, findings.credit = findings.links[:0], -np.inf
-        return Population(genomes, costs)
+        return solutions
 
 
 def _price(rate: float) -> float:
@@ -102,10 +102,8 @@ def _scout(findings: _Findings, context: Context) -> Steps[None]:
     size = context.space.width
     scouts = context.rng.permutation(size)[:_SCOUTS]
     pairs = yield from _probe(scouts, _SCOUTINGS, findings.links, context)
-    hits, recurrences = (
-        np.bincount(pairs[:, 0]),
-        np.unique(pairs @ [size, 1], return_counts=True)[1],
-    )
+    hits = np.bincount(pairs[:, 0])
+    recurrences = np.unique(pairs @ [size, 1], return_counts=True)[1]
     findings.rate = (len(recurrences) + 1) / (len(scouts) * _SCOUTINGS + 2)
     findings.credit -= _price(findings.rate)
     # Two hits of a variable with d links agree once in d times.
@@ -162,14 +160,11 @@ def _probe(variables: Array, repeats: int, links: Array, context: Context) -> St
     costs = yield from costs_of(np.concatenate(ends))
     changed, far, far_changed = costs[repeats:].reshape(3, repeats, count)
     first = np.sign(changed - costs[:repeats, None])
-    turns, places = hits = np.nonzero(np.abs(first - np.sign(far_changed - far)) > 0)
-    ranks, first, count = ranks[:, turns, places], first[hits], len(turns)
+    turns, probed = hits = np.nonzero(np.abs(first - np.sign(far_changed - far)) > 0)
+    ranks, first, count = ranks[:, turns, probed], first[hits], len(turns)
     # `agrees` is the last setting known to have the first one's effect.
-    agrees, unsure, path = (
-        np.zeros(count, np.int32),
-        np.zeros(count),
-        (shifts[turns], starts[turns]),
-    )
+    agrees, unsure = np.zeros(count, np.int32), np.zeros(count)
+    path = shifts[turns], starts[turns]
     for power in range((size - 1).bit_length() if count else 0)[::-1]:
         middle = np.minimum(agrees + 2**power, size)
         costs = yield from costs_of(settings(ranks, middle[:, None], *path))
@@ -178,4 +173,4 @@ def _probe(variables: Array, repeats: int, links: Array, context: Context) -> St
     partners = orders[turns, agrees % size]
     # Only noise can end on a variable that was held still.
     sure = ~np.isnan(unsure) & (ranks[0, np.arange(count), partners] == agrees)
-    return np.column_stack([variables[places[sure]], partners[sure]])
+    return np.column_stack([variables[probed[sure]], partners[sure]])

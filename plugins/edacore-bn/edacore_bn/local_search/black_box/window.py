@@ -12,6 +12,7 @@ from edacore.kernels import Word, inline, jit
 from edacore_bn.alphabets import SPACES, alphabet_of
 from edacore_bn.kernels.sweep import copy_row
 from edacore_bn.local_search.black_box.probing import LinkageHints, found_links
+from edacore_bn.local_search.start import with_costs
 
 # A variable with more values is left as it is.
 _MOST_VALUES = 16
@@ -24,6 +25,8 @@ _LEAST_LINKS = 1.5
 # The columns of a route. A variable of `_LEAVES` goes from the window.
 _VARIABLE, _VALUES, _STRIDE, _SETTINGS = range(4)
 _LEAVES = -1
+# A graph's `starts` and `neighbours`.
+_Links = tuple[Array, Array]
 
 
 class Route(NamedTuple):
@@ -61,17 +64,13 @@ class LinkageWindow(LocalSearch):
     )
 
     def improve(self, genomes: Genomes, costs: Costs | None, context: Context) -> Steps[Population]:
-        wave = (
-            (yield from context.evaluate(genomes)) if costs is None else Population(genomes, costs)
-        )
+        wave = yield from with_costs(genomes, costs, context)
         effort = context.saved.setdefault("linkage-window", _Effort())
         effort.credit += _ALLOWANCE * len(wave)
         if not len(wave) or effort.credit <= 0 or (links := found_links(context)) is None:
             return wave
-        graph, row = (
-            Graph.from_edges(context.space.width, links),
-            wave.costs.argmin(0, keepdims=True),
-        )
+        graph = Graph.from_edges(context.space.width, links)
+        row = wave.costs.argmin(0, keepdims=True)
         if len(graph.neighbours) < _LEAST_LINKS * np.count_nonzero(np.diff(graph.starts)):
             return wave
         leader = wave.take(row)
@@ -82,7 +81,7 @@ class LinkageWindow(LocalSearch):
                 effort.failures += 1
                 settings = route.moves[:, _SETTINGS].max(initial=1) / 2
                 effort.credit -= max(_LEAST_CHARGE, float(settings)) * math.sqrt(effort.failures)
-        wave.genomes[row], wave.costs[row] = leader.genomes, leader.costs
+        wave.put(row, leader)
         return wave
 
     def _narrowest(self, graph: Graph, effort: _Effort, context: Context) -> Route | None:
@@ -100,7 +99,7 @@ class LinkageWindow(LocalSearch):
 def plan_route(graph: Graph, alphabet: Array, most: int, order: Array) -> Route:
     """For a window of at most `most` settings between moves. `order` decides starts and ties."""
     scratch, moves = np.zeros((4, graph.size), np.int64), np.empty((2 * graph.size, 4), np.int64)
-    count, covered = _plan(graph.starts, graph.neighbours, alphabet, most, order, scratch, moves)
+    count, covered = _plan((graph.starts, graph.neighbours), alphabet, most, order, scratch, moves)
     return Route(moves[:count], 2 * covered / max(1, len(graph.neighbours)))
 
 
@@ -120,6 +119,7 @@ def slide(route: Route, solution: Population, context: Context) -> Steps[None]:
 
 @jit(_nrt=False)
 def _make_moves(moves: Array, first: int, last: int, rows: Genomes, costs: Costs) -> None:
+    """Copy the rows for each value of a variable that enters, and keep the best as one leaves."""
     for move in moves[first:last]:
         variable, values, stride = move[_VARIABLE], move[_VALUES], move[_STRIDE]
         if variable != _LEAVES:
@@ -138,16 +138,11 @@ def _make_moves(moves: Array, first: int, last: int, rows: Genomes, costs: Costs
 
 @jit(_nrt=False)
 def _plan(
-    starts: Array,
-    neighbours: Array,
-    alphabet: Array,
-    most: int,
-    order: Array,
-    scratch: Array,
-    moves: Array,
+    graph: _Links, alphabet: Array, most: int, order: Array, scratch: Array, moves: Array
 ) -> tuple[int, int]:
     """Returns the number of moves, and the links covered."""
-    # A variable's turn is its place in `order`, or -1 once it has entered, or if it never will.
+    starts, neighbours = graph
+    # A variable's turn is its index in `order`, or -1 once it has entered, or if it never will.
     turns, ahead, votes, window = scratch[0], scratch[1], scratch[2], scratch[3]
     for turn in range(len(order)):
         variable = order[turn]
@@ -175,12 +170,8 @@ def _plan(
                 for other in neighbours[starts[gone] : starts[gone + 1]]:
                     votes[other] -= 1
             move, count = moves[count], count + 1
-            move[_VARIABLE], move[_VALUES], move[_STRIDE], move[_SETTINGS] = (
-                variable,
-                values,
-                stride,
-                settings,
-            )
+            move[_VARIABLE], move[_VALUES] = variable, values
+            move[_STRIDE], move[_SETTINGS] = stride, settings
             variable = _closest(starts, neighbours, window[:width], turns, ahead, votes)
     return count, covered
 
@@ -188,12 +179,12 @@ def _plan(
 @inline
 def _take_out(window: Array, ahead: Array, alphabet: Array) -> tuple[Word, Word]:
     """The oldest variable with no links ahead, or else the oldest; and its place value."""
-    place, stride = 0, 1
+    position, stride = 0, 1
     for each in range(len(window) - 1, -1, -1):
-        place = each if ahead[window[each]] == 0 else place
-    gone = window[place]
+        position = each if ahead[window[each]] == 0 else position
+    gone = window[position]
     for each in range(len(window) - 1):
-        if each < place:
+        if each < position:
             stride *= alphabet[window[each]]
         else:
             window[each] = window[each + 1]

@@ -4,6 +4,7 @@ from abc import abstractmethod
 
 from edacore import Context, Costs, Demes, Genomes, LocalSearch, Population, Problem, Steps
 from edacore_bn.alphabets import MOST_TRIED, SPACES, require_alphabet
+from edacore_bn.local_search.start import with_costs
 from edacore_bn.models.families import Families
 from edacore_bn.surrogates.fitness_model import Fit, FitnessModel, fit_costs, for_fitting
 
@@ -25,9 +26,7 @@ class ModelLedSearch(LocalSearch):
         return 50 * population * problem.space.width
 
     def improve(self, genomes: Genomes, costs: Costs | None, context: Context) -> Steps[Population]:
-        if costs is None:
-            costs = (yield from context.evaluate(genomes)).costs
-        offspring = Population(genomes, costs)
+        offspring = yield from with_costs(genomes, costs, context)
         if context.deme is not None and context.deme.age > 0:
             yield from self.search(offspring, Families.of(context.distribution, context), context)
         return offspring
@@ -36,11 +35,13 @@ class ModelLedSearch(LocalSearch):
 def fitness_model(
     families: Families, offspring: Population, fit: Fit, context: Context
 ) -> FitnessModel:
+    """Tables over the families, fitted to the population and its offspring."""
     assert context.deme is not None
     return fit_costs(families, for_fitting(context.deme.population.join(offspring), context), fit)
 
 
 def replace_worst(offspring: Population, newcomer: Population) -> None:
-    worst = offspring.costs.argmax()
-    if newcomer.costs[0] < offspring.costs[worst]:
-        offspring.genomes[worst], offspring.costs[worst] = newcomer.genomes[0], newcomer.costs[0]
+    """Put one solution in the stead of the worst offspring, if it is better."""
+    worst = offspring.costs.argmax(0, keepdims=True)
+    if newcomer.costs[0] < offspring.costs[worst[0]]:
+        offspring.put(worst, newcomer)

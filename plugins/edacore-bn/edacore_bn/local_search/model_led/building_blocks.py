@@ -20,11 +20,9 @@ class BuildingBlockMutation(ModelLedSearch):
 
     def search(self, offspring: Population, families: Families, context: Context) -> Steps[None]:
         groups = families.maximal()
-        for row in np.argsort(offspring.costs, kind="stable")[: self.count]:
-            mutant = yield from mutate_blocks(
-                offspring.take(row[None]), groups, self.samples, context
-            )
-            offspring.genomes[row], offspring.costs[row] = mutant.genomes[0], mutant.costs[0]
+        for row in np.argsort(offspring.costs, kind="stable")[: self.count, None]:
+            mutant = yield from mutate_blocks(offspring.take(row), groups, self.samples, context)
+            offspring.put(row, mutant)
 
 
 def mutate_blocks(

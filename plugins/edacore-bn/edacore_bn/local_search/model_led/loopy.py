@@ -27,9 +27,8 @@ class LoopySearch(ModelLedSearch):
     def search(self, offspring: Population, families: Families, context: Context) -> Steps[None]:
         model = fitness_model(families.maximal(), offspring, self.fit, context)
         found = least_by_beliefs(model.structure, self.sweeps, context.rng)
-        replace_worst(
-            offspring, (yield from context.evaluate(found[None].astype(offspring.genomes.dtype)))
-        )
+        genomes = found[None].astype(offspring.genomes.dtype)
+        replace_worst(offspring, (yield from context.evaluate(genomes)))
 
 
 class _Factors(NamedTuple):
@@ -45,9 +44,8 @@ def least_by_beliefs(structure: Structure, sweeps: int, rng: np.random.Generator
     """Min-sum propagation over full tables. It is exact where the terms form no loop."""
     alphabet, table = structure.alphabet, structure.table
     ends, scale = np.append(structure.origins, len(table)), np.abs(table).max()
-    factors = _Factors(
-        alphabet, structure.starts, structure.variables, structure.strides, ends, table
-    )
+    scopes = structure.starts, structure.variables, structure.strides
+    factors = _Factors(alphabet, *scopes, ends, table)
     beliefs = _TIE_BREAK * scale * rng.random((len(alphabet), alphabet.max()))
     messages, fresh = np.zeros((2, len(structure.variables), alphabet.max()))
     for _ in range(sweeps):

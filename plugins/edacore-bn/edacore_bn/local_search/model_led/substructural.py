@@ -44,6 +44,5 @@ class SubstructuralClimber(ModelLedSearch):
 
 
 def _accept(holders: Population, rows: Array, trials: Population) -> None:
-    better = trials.costs < holders.costs[rows]
-    holders.genomes[rows[better]] = trials.genomes[better]
-    holders.costs[rows[better]] = trials.costs[better]
+    better = np.flatnonzero(trials.costs < holders.costs[rows])
+    holders.put(rows[better], trials.take(better))

@@ -73,23 +73,15 @@ class ClauseWeighting(Walk[_Formula]):
 
     def walk(self, genomes: Genomes, prepared: _Formula, allowance: int, key: Word) -> int:
         size, count = genomes.shape[1], len(prepared.costs)
-        search = _Search(
-            genomes[0].copy(),
-            np.zeros(count, np.int64),
-            np.zeros(count, np.uint32),
-            np.zeros(count, np.uint32),
-            np.zeros(size, np.int64),
-            np.zeros(size, np.int64),
-            new_bag(count),
-            new_bag(size),
-            new_bag(count),
-            np.zeros(1, np.int64),
-        )
+        by_clause = np.zeros(count, np.int64), *np.zeros((2, count), np.uint32)
+        by_variable, bags = np.zeros((2, size), np.int64), map(new_bag, (count, size, count))
+        search = _Search(genomes[0].copy(), *by_clause, *by_variable, *bags, np.zeros(1, np.int64))
         return _search(genomes[0], prepared, search, allowance, key)
 
 
 @jit(_nrt=False)
 def _search(best: Array, formula: _Formula, search: _Search, allowance: int, key: Word) -> int:
+    """Walk from `search.x`, keep the best local optimum in `best`, and return the reads."""
     _start(formula, search)
     reads, raises = len(formula.variables), 0
     record = search.broken[0], _soft_cost(formula, search)
@@ -154,8 +146,8 @@ def _book(formula: _Formula, search: _Search, clause: Word, change: int) -> None
 def _soft_cost(formula: _Formula, search: _Search) -> Word:
     """Summed afresh, as a running total would lose small weights to each large one that passes."""
     total: Word = 0
-    for place in range(bag_size(search.unsatisfied)):
-        total += formula.costs[np.uint64(search.unsatisfied[0, place])]
+    for position in range(bag_size(search.unsatisfied)):
+        total += formula.costs[np.uint64(search.unsatisfied[0, position])]
     return total
 
 
@@ -173,11 +165,11 @@ def _add_weight(formula: _Formula, search: _Search, clause: Word, amount: Word) 
 def _reweigh(formula: _Formula, search: _Search, ease: bool) -> Word:
     """Soft clauses wait while a hard one is broken. Returns the clauses visited."""
     eased = bag_size(search.heavy) if ease else 0
-    for place in range(eased - 1, -1, -1):
-        clause = np.int64(search.heavy[0, place])
+    for position in range(eased - 1, -1, -1):
+        clause = np.int64(search.heavy[0, position])
         _add_weight(formula, search, clause, -formula.units[clause])
-    for place in range(bag_size(search.unsatisfied)):
-        clause = np.int64(search.unsatisfied[0, place])
+    for position in range(bag_size(search.unsatisfied)):
+        clause = np.int64(search.unsatisfied[0, position])
         if search.broken[0] == 0 or formula.is_hard[clause]:
             _add_weight(formula, search, clause, formula.units[clause])
     return eased + bag_size(search.unsatisfied)

@@ -63,6 +63,7 @@ def _recolour(x: Array, graph: Graph, colours: int, allowance: int, key: Word) -
 
 @jit(_nrt=False)
 def _search(best: Array, search: _Search, allowance: int, key: Word) -> tuple[int, int]:
+    """Keep the best colouring in `best`. Returns the reads, and the conflicts that it has."""
     conflicts, colours = _start(search), search.around.shape[1]
     reads, step, record = len(search.neighbours) + search.around.size, 0, conflicts
     copy_row(search.x, best)
@@ -107,8 +108,8 @@ def _start(search: _Search) -> int:
 def _choose(search: _Search, step: int, aim: int, key: Word, counter: int) -> tuple[int, int]:
     """The best move that is not barred, or whose change is below `aim`. Ties are drawn."""
     move, least, ties = (-1, -1), 2**31, 0
-    for place in range(bag_size(search.conflicted)):
-        vertex: Word = np.int64(search.conflicted[0, place])
+    for position in range(bag_size(search.conflicted)):
+        vertex: Word = np.int64(search.conflicted[0, position])
         around, own = search.around[vertex], search.x[vertex]
         for colour in range(len(around)):
             change = around[colour] - around[own]

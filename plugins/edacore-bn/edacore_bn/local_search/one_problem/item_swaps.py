@@ -72,6 +72,7 @@ def _rank(profits: Array, shares: Array) -> tuple[Array, int]:
 def _anneal(
     best: Array, x: Array, room: Array, items: _Items, steps: int, key: Word, flipped: Array
 ) -> None:
+    """Anneal the packing `x`, whose spare capacities are `room`, and keep the best in `best`."""
     heat, cooling = items.hot, (items.cold / items.hot) ** (1 / steps)
     profit, record = 0.0, 0.0
     for step in range(steps):

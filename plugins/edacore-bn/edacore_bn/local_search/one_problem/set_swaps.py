@@ -58,6 +58,7 @@ class CoverSwaps(SetSwaps):
 
 @jit(_nrt=False)
 def _search(best: Array, search: _Search, allowance: int, key: Word) -> int:
+    """Start from `best`, keep the largest independent set there, and return the reads."""
     reads, members = len(best), 0
     for vertex in range(len(best)):
         _file(search, vertex)

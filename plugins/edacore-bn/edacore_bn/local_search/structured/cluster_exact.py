@@ -5,15 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import Field
 
-from edacore import (
-    Array,
-    Context,
-    Costs,
-    Genomes,
-    Population,
-    Quadratic,
-    Steps,
-)
+from edacore import Array, Context, Costs, Genomes, Population, Quadratic, Steps
 from edacore.kernels import Word, below, inline, jit, parallel_for, random_bits, random_key
 from edacore_bn.local_search.structured.quadratic import QuadraticSearch
 
@@ -37,7 +29,9 @@ class ClusterExact(QuadraticSearch):
         bonds = context.derived("bonds", lambda: Bonds.of(quadratic, context.problem.sign))
         idle, reads = np.zeros(len(genomes), int), np.zeros(len(genomes))
         while len(rows := np.flatnonzero(idle < self.patience)):
-            gains, read = settle_clusters(genomes, rows, bonds, random_key(context.rng))
+            gains, read = out = np.empty((2, len(rows)))
+            arguments = genomes, rows, bonds, random_key(context.rng), out
+            parallel_for(_settle, len(rows), *arguments, item_ns=20 * len(bonds.weights))
             idle[rows] = (idle[rows] + 1) * (gains <= structure.rounding)
             reads[rows] += read
             context.charge(0)  # lets a time limit end the run
@@ -45,7 +39,7 @@ class ClusterExact(QuadraticSearch):
 
 
 class Bonds(NamedTuple):
-    """A quadratic cost. `mirrors` holds each bond's place among those of its other end."""
+    """A quadratic cost. `mirrors` holds each bond's index among those of its other end."""
 
     linear: Array
     starts: Array
@@ -55,6 +49,7 @@ class Bonds(NamedTuple):
 
     @classmethod
     def of(cls, quadratic: Quadratic, sign: float) -> "Bonds":
+        """From a problem's polynomial, turned so that less is better."""
         graph = quadratic.graph
         starts, neighbours = graph.starts.astype(np.uint64), graph.neighbours.astype(np.uint32)
         mirrors = np.argsort(neighbours, kind="stable").astype(np.uint32)
@@ -62,6 +57,8 @@ class Bonds(NamedTuple):
 
 
 class Scratch(NamedTuple):
+    """By spin: its gauge, and the state of the search for a maximum flow."""
+
     gauges: Array
     marks: Array
     queue: Array
@@ -71,28 +68,24 @@ class Scratch(NamedTuple):
 
     @classmethod
     def empty(cls, bonds: Bonds) -> "Scratch":
+        """Room for one thread."""
         size = len(bonds.linear)
         gauges, marks = np.empty(size, np.int8), np.empty(size, np.int64)
         queue, arrivals = np.empty((2, size + 1), np.uint32)
         return cls(gauges, marks, queue, arrivals, np.empty(size), np.empty(len(bonds.weights)))
 
 
-def settle_clusters(genomes: Genomes, rows: Array, bonds: Bonds, key: Word) -> tuple[Array, Array]:
-    """One cluster in each of these rows, in place. Returns their gains and the bonds read."""
-    gains, reads = np.empty(len(rows)), np.empty(len(rows))
-
-    def settle(start: int, stop: int) -> None:
-        scratch, part = Scratch.empty(bonds), slice(start, stop)
-        settle_rows(genomes, rows[part], bonds, key, scratch, gains[part], reads[part])
-
-    parallel_for(settle, len(rows), item_ns=20 * len(bonds.weights))
-    return gains, reads
+def _settle(
+    start: int, stop: int, x: Genomes, rows: Array, bonds: Bonds, key: Word, out: Array
+) -> None:
+    settle_rows(x, rows[start:stop], bonds, key, Scratch.empty(bonds), *out[:, start:stop])
 
 
 @jit(_nrt=False)
 def settle_rows(
     genomes: Genomes, rows: Array, bonds: Bonds, key: Word, s: Scratch, gains: Array, reads: Array
 ) -> None:
+    """Give one cluster in each of these rows its best values. Notes the gains and bonds read."""
     for i in range(len(rows)):
         x = genomes[rows[i]]
         _grow_cluster(bonds, random_bits(key, rows[i]), s)
@@ -111,8 +104,8 @@ def _grow_cluster(bonds: Bonds, key: Word, s: Scratch) -> None:
     offset = below(key, size, size)
     # Of equally good cuts the same one is always found, so a random gauge lets it cross plateaus.
     free, taken = 2 * below(key, size + 1, 2) - 1, 0
-    for place in range(offset, offset + size):
-        seed = place - size * (place >= size)
+    for position in range(offset, offset + size):
+        seed = position - size * (position >= size)
         waiting = int(s.marks[seed] == _UNSEEN)
         s.queue[0], s.marks[seed] = seed, _SEEN
         while waiting:

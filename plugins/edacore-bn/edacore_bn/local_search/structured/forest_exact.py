@@ -42,20 +42,24 @@ class ForestExact(QuadraticSearch):
         assert structure is not None
         couplings = cost_couplings(structure, context.problem.sign)
         most = 1 + _BONDS_PER_CALL // (genomes.shape[1] + len(couplings.weights))
-        rule = Rule(structure.rounding, self.patience, most)
         idle, reads = np.zeros(len(genomes), int), np.zeros(len(genomes))
+        rule = Rule(structure.rounding, self.patience, most, idle, reads)
+        block_ns = 300 * self.patience * genomes.shape[1]
         while (idle < self.patience).any():
-            settle_forests(genomes, couplings, rule, random_key(context.rng), idle, reads)
+            arguments = genomes, couplings, rule, random_key(context.rng)
+            parallel_for(_settle, -(-len(genomes) // LANES), *arguments, item_ns=block_ns)
             context.charge(0)  # lets a time limit end the run
         return (yield from context.evaluate(genomes, reads / len(structure.origins)))
 
 
 class Rule(NamedTuple):
-    """When a block of rows is done."""
+    """When a block of rows is done, and by row: its latest forests without a gain, and its work."""
 
     least_gain: float
     patience: int
     most_forests: int
+    idle: Array
+    reads: Array
 
 
 class Forest(NamedTuple):
@@ -72,41 +76,34 @@ class Forest(NamedTuple):
 
     @classmethod
     def empty(cls, couplings: Couplings) -> "Forest":
+        """Room for one thread."""
         size, dtype = len(couplings.linear), couplings.weights.dtype
         order, parents, touches, frontier = np.empty((4, size + 1), np.uint32)
         former, gains = np.empty((size, LANES), np.uint8), np.empty(LANES, dtype)
         return cls(order, parents, np.empty(size + 1, dtype), touches, frontier, former, gains)
 
 
-def settle_forests(
-    genomes: Genomes, couplings: Couplings, rule: Rule, key: Word, idle: Array, reads: Array
+def _settle(
+    start: int, stop: int, genomes: Genomes, bonds: Couplings, rule: Rule, key: Word
 ) -> None:
-    """In place. `idle` counts each row's latest forests without a gain, and `reads` its work."""
-
-    def settle(start: int, stop: int) -> None:
-        lanes = Lanes.empty(genomes.shape[1], couplings.weights.dtype)
-        scratch = lanes, Forest.empty(couplings)
-        settle_blocks(start, stop, genomes, couplings, rule, key, *scratch, idle, reads)
-
-    parallel_for(settle, -(-len(genomes) // LANES), item_ns=300 * rule.patience * genomes.shape[1])
+    lanes = Lanes.empty(genomes.shape[1], bonds.weights.dtype)
+    settle_blocks((start, stop), genomes, bonds, rule, key, (lanes, Forest.empty(bonds)))
 
 
 @jit(_nrt=False)
 def settle_blocks(
-    start: int,
-    stop: int,
+    blocks: tuple[int, int],
     genomes: Genomes,
     couplings: Couplings,
     rule: Rule,
     key: Word,
-    lanes: Lanes,
-    forest: Forest,
-    idle: Array,
-    reads: Array,
+    scratch: tuple[Lanes, Forest],
 ) -> None:
-    for block in range(start, stop):
+    """Settle forests in this range of blocks of 64 rows, in place, until the rule ends each."""
+    lanes, forest = scratch
+    for block in range(blocks[0], blocks[1]):
         first, read = block * LANES, 0
-        waits = idle[first : first + LANES]
+        waits = rule.idle[first : first + LANES]
         load_lanes(genomes, first, couplings, lanes)
         for turn in range(rule.most_forests):
             unfinished = 0
@@ -122,7 +119,7 @@ def settle_blocks(
                 gained = forest.gains[lane] > rule.least_gain and waits[lane] < rule.patience
                 waits[lane] = 0 if gained else waits[lane] + 1
         for lane in range(len(waits)):
-            reads[first + lane] += read
+            rule.reads[first + lane] += read
             for bit in range(np.uint64(genomes.shape[1])):
                 genomes[first + lane, bit] = lanes.bits[bit, lane]
 
@@ -135,8 +132,8 @@ def _grow(couplings: Couplings, key: Word, forest: Forest) -> int:
     for bit in range(bits):
         touches[bit] = 0
     offset = below(key, bits, bits)
-    for place in range(offset, offset + bits):
-        root = place - bits * (place >= bits)
+    for position in range(offset, offset + bits):
+        root = position - bits * (position >= bits)
         if touches[root]:
             continue
         frontier[0], touches[root], waiting = root, 1, 1
@@ -182,13 +179,10 @@ def _lift(couplings: Couplings, lanes: Lanes, forest: Forest, size: int) -> Word
             for lane in range(len(field)):
                 field[lane] += weight * values[lane]
         read += 1 + last - first
-    for place in range(size - 1, -1, -1):
-        bit = forest.order[place]
-        field, above, weight = (
-            lanes.fields[bit],
-            lanes.fields[forest.parents[bit]],
-            forest.weights[bit],
-        )
+    for position in range(size - 1, -1, -1):
+        bit = forest.order[position]
+        field, weight = lanes.fields[bit], forest.weights[bit]
+        above = lanes.fields[forest.parents[bit]]
         for lane in range(len(field)):
             above[lane] += min(0, field[lane] + weight) - min(0, field[lane])
     return read

@@ -1,14 +1,6 @@
 """The deterministic hill climber of section 3 in Hauschild and Pelikan (2008)."""
 
-from edacore import (
-    Context,
-    Costs,
-    Genomes,
-    LocalSearch,
-    Population,
-    Problem,
-    Steps,
-)
+from edacore import Context, Costs, Genomes, LocalSearch, Population, Problem, Steps
 from edacore_bn.alphabets import MOST_TRIED, SPACES, require_alphabet
 from edacore_bn.local_search.black_box.steepest import climb_black_box
 from edacore_bn.local_search.structured.quadratic import climb_quadratic

@@ -54,23 +54,18 @@ def climb_quadratic(genomes: Genomes, structure: Structure, sign: float) -> Arra
 def descend(genomes: Genomes, couplings: Couplings, least: float) -> Array:
     """Make the best flip in each row while it gains more than `least`. Returns the reads."""
     size = genomes.shape[1]
-    heaps, queued = np.empty((LANES, 3 * size), np.int64), np.empty(LANES, np.int64)
+    heaps = np.empty((LANES + 1, max(3 * size, LANES)), np.int64)
     reads = np.full(len(genomes), len(couplings.weights) + size)
     lanes = Lanes.empty(size, couplings.weights.dtype)
-    _descend(genomes, couplings, least, lanes, (heaps, queued), reads)
+    _descend(genomes, couplings, least, lanes, heaps, reads)
     return reads
 
 
 @jit(_nrt=False)
 def _descend(
-    genomes: Genomes,
-    couplings: Couplings,
-    least: float,
-    lanes: Lanes,
-    queues: tuple[Array, Array],
-    reads: Array,
+    genomes: Genomes, couplings: Couplings, least: float, lanes: Lanes, heaps: Array, reads: Array
 ) -> None:
-    heaps, queued = queues
+    queued = heaps[LANES]  # the last row holds the heaps' sizes
     for first in range(0, len(genomes), LANES):
         load_lanes(genomes, first, couplings, lanes)
         _queue_lanes(lanes, least, heaps, queued)

@@ -36,6 +36,7 @@ def climb_tables(genomes: Genomes, structure: Structure, sign: float) -> Array:
 
 @jit(_nrt=False)
 def _climb(genomes: Genomes, terms: Terms, climb: _Climb, lookups: Array) -> None:
+    """Make each row's best change until none gains, and note the entries that it read."""
     _, _, gains, moves, heap = climb
     for row in range(len(genomes)):
         x, read = genomes[row], len(terms.origins)

@@ -26,6 +26,7 @@ class SideBySide(NamedTuple):
 
     @classmethod
     def of(cls, planes: Array, solutions: int) -> "SideBySide":
+        """The planes, with scratch for so many solutions."""
         return cls(planes, np.empty(planes.shape[2], np.uint32), np.empty(solutions + 1))
 
 
@@ -63,16 +64,7 @@ def score_family(
         for slot in range(end - _CONTEXT, end if is_open else 0):
             table = scores.cell[row] if slot == end - _FAMILY else scores.total[row]
             if len(sums) >= _LEAST_SIDE_BY_SIDE and _pays(slots, len(wide.planes), slot, values):
-                _add_cells(
-                    slots.masks,
-                    slots.sizes[: slots.cells[slot]],
-                    slot,
-                    wide,
-                    values,
-                    table,
-                    first,
-                    sums,
-                )
+                _add_cells(slots, slot, wide, values, table, first, sums)
                 continue
             for i in range(len(sums)):
                 other = end - _NOTHING if first < 0 else others[first + i]
@@ -87,8 +79,8 @@ def _load(slots: Partitions, child: Word, parents: Array) -> None:
     for slot in range(len(slots.cells) - _CONTEXT, len(slots.cells)):
         copy_slot(slots, slot - 1, slot)
         is_family = slot == len(slots.cells) - _FAMILY
-        for place in range(1 if is_family else len(parents)):
-            refine(slots, slot, child if is_family else parents[place])
+        for position in range(1 if is_family else len(parents)):
+            refine(slots, slot, child if is_family else parents[position])
 
 
 @inline
@@ -114,19 +106,18 @@ def _pays(slots: Partitions, planes: Word, slot: Word, values: Word) -> bool:
 
 @inline
 def _add_cells(
-    masks: Array,
-    sizes: Array,
+    slots: Partitions,
     slot: Word,
     wide: SideBySide,
     values: Word,
     table: Array,
-    first: Word,
+    at: Word,
     sums: Array,
 ) -> None:
-    """Add `table[count]` over the joint cells of a slot with each candidate from `first` on."""
+    """Add `table[count]` over the joint cells of a slot with each candidate from `at` on."""
     alike, counts = 0.0, wide.counts[: len(sums)]
-    for cell in range(len(sizes)):
-        size, entries = sizes[cell, slot], table
+    for cell in range(slots.cells[slot]):
+        size, entries = slots.sizes[cell, slot], table
         if size <= 1:
             alike += table[size] + (values - 1) * table[0]
             continue
@@ -135,6 +126,6 @@ def _add_cells(
             for count in range(np.uint64(size + 1)):
                 entries[count] = table[count] + table[np.uint64(size) - count]
         for value in range(values - (values == 2)):
-            add_by_count(wide.planes[value], masks[cell, slot], first, entries, counts, sums)
+            add_by_count(wide.planes[value], slots.masks[cell, slot], at, entries, counts, sums)
     for i in range(np.uint64(len(sums) if alike else 0)):
         sums[i] += alike

@@ -93,16 +93,16 @@ def _prune(nobody: Array, network: _Network, scores: Scores, work: int) -> bool:
         child = progress[_PRUNED]
         own, degree = parents[child], degrees[child]
         most, dropped = -np.inf, -1
-        for place in range(-1, degree) if degree else range(0):  # -1 drops none
-            last, at = degree - 1, degree - 1 if place < 0 else place
+        for position in range(-1, degree) if degree else range(0):  # -1 drops none
+            last, at = degree - 1, degree - 1 if position < 0 else position
             own[at], own[last] = own[last], own[at]
-            kept = own[: degree - (place >= 0)]
+            kept = own[: degree - (position >= 0)]
             score, wanted = score_family(slots, wide, scores, child, kept, nobody, found)
             own[at], own[last], progress[_WANTED] = own[last], own[at], wanted
             if wanted:
                 return False
             if score > most:
-                most, dropped = score, place
+                most, dropped = score, position
         if dropped >= 0:
             own[dropped] = own[degree - 1]
             own[degree - 1], degrees[child] = NO_PARENT, degree - 1
@@ -118,11 +118,9 @@ def _add_edges(s: _Search, dag: Dag, network: _Network, scores: Scores, work: in
         is_stale, is_new = progress[_STALE] >= 0, progress[_STARTED] < len(degrees)
         if not (is_stale or is_new or progress[_WAITING]):
             return True
-        child = (
-            progress[_STALE if is_stale else _STARTED]
-            if is_stale or is_new
-            else heap_item(s.heap[0])
-        )
+        child = heap_item(s.heap[0])
+        if is_stale or is_new:
+            child = progress[_STALE if is_stale else _STARTED]
         partners, own = s.pairs.partners[partner_span(s.pairs, child)], span(s.pairs, child)
         gains, degree = s.gains[own], degrees[child]
         if is_stale:
@@ -167,8 +165,8 @@ def _enter_gains(found: Array, priors: Array, gains: Array) -> None:
 @inline
 def _strike_out(child: Word, parents: Array, partners: Array, gains: Array) -> None:
     """Neither the child nor the parents that it has kept are candidates."""
-    for place in range(-1, len(parents)):
-        other = np.int32(child if place < 0 else parents[place])
+    for position in range(-1, len(parents)):
+        other = np.int32(child if position < 0 else parents[position])
         for i in range(np.uint64(len(gains))):
             gains[i] = NEVER if partners[i] == other else gains[i]
 

@@ -21,6 +21,7 @@ class Features:
 
     @classmethod
     def of(cls, alphabet: Array) -> "Features":
+        """The features of variables with these numbers of values."""
         counts = alphabet - (alphabet <= 2)
         starts = np.append(0, counts.cumsum())
         owners = np.repeat(np.arange(len(alphabet)), counts)
@@ -29,12 +30,15 @@ class Features:
 
     @property
     def are_bits(self) -> bool:
+        """Whether each variable is its own only feature."""
         return len(self.owners) == len(self.starts) - 1 and bool((self.values == 1).all())
 
     def pack(self, genomes: Genomes) -> Array:
+        """A bit vector over the solutions for each feature."""
         return pack_columns(genomes if self.are_bits else genomes[:, self.owners] == self.values)
 
     def unpack(self, columns: Array, count: int) -> Genomes:
+        """The `count` solutions that have these features."""
         holds = unpack_columns(columns, count)
         if self.are_bits:
             return holds

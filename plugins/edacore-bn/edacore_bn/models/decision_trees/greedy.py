@@ -13,19 +13,21 @@ from edacore_bn.models.decision_trees.leaves import (
     choose_split,
     score_splits,
 )
-from edacore_bn.models.decision_trees.splitting import LEAST_GAIN, plant_leaf, split_leaf
+from edacore_bn.models.decision_trees.splitting import LEAST_GAIN, Growth, plant_leaf, split_leaf
 from edacore_bn.models.decision_trees.trees import LEAF, Trees, resized
 from edacore_shared.kernels.acyclic import Dag, add_edge, closes_cycle
 from edacore_shared.kernels.heap import FIRST_KEY, heap_item, heap_key, heap_pop, heap_push
 
 _NODES, _QUEUED, _FREE = range(3)
 _NS_PER_CALL = 10**8
+# The first room for a tree's nodes.
+_USUAL_NODES = 15
 
 
 class _Shortlists(NamedTuple):
-    """Each variable's candidates that are not known to close a cycle, as places in its list."""
+    """Each variable's candidates that are not known to close a cycle, as indices into its list."""
 
-    places: Array
+    entries: Array
     lengths: Array
 
 
@@ -40,14 +42,14 @@ def memory(size: int, values: int, width: int, rows: int) -> float:
     return 4 * size * (4 * width * (values + 1) + values * rows / 8)
 
 
-def grow(task: Task, rows: int, start: Trees, priors: Array) -> tuple[Trees, Array]:
+def grow(task: Task, start: Trees, priors: Array) -> tuple[Trees, Array]:
     """The trees, and an order of the variables in which each follows those that it tests."""
     size, first = len(task.alphabet), np.flatnonzero(start.test == LEAF)
-    slots, nodes = len(first) + size + 2, len(start.test) + 15 * size
+    slots, nodes = len(first) + size + 2, len(start.test) + _USUAL_NODES * size
     leaves, trees, leaf_ns = Leaves.empty(slots, task), resized(start, nodes), task.leaf_ns()
-    places = np.tile(np.arange(leaves.gains.shape[1], dtype=np.uint32), (size, 1))
-    shortlists, priors = _Shortlists(places, task.widths), priors.copy()
-    planting = task, trees, start.above(), first, rows, leaves, shortlists
+    entries = np.tile(np.arange(leaves.gains.shape[1], dtype=np.uint32), (size, 1))
+    shortlists, priors = _Shortlists(entries, task.widths), priors.copy()
+    planting = Growth(task, trees, leaves, priors), start.above(), first, shortlists
     parallel_for(_plant, len(first), *planting, item_ns=leaf_ns)
 
     # At first every leaf is queued with a gain that is too high, and no choice.
@@ -56,7 +58,7 @@ def grow(task: Task, rows: int, start: Trees, priors: Array) -> tuple[Trees, Arr
     dag, steps = Dag.empty(size, nodes // 2), int(_NS_PER_CALL / leaf_ns) + 1
     if (inner := start.test != LEAF).any():
         _add_edges(dag, task.owners[start.test[inner]], start.variable[inner])
-    while not _split_best(task, leaves, shortlists, priors, trees, agenda, dag, steps):
+    while not _split_best(Growth(task, trees, leaves, priors), shortlists, agenda, dag, steps):
         if agenda.tallies[_NODES] + 2 > len(trees.test):
             trees = resized(trees, 2 * len(trees.test))
             dag = dag.with_room(len(trees.test) // 2)
@@ -69,20 +71,13 @@ def grow(task: Task, rows: int, start: Trees, priors: Array) -> tuple[Trees, Arr
 
 @jit(_nrt=False)
 def _plant(
-    start: int,
-    stop: int,
-    task: Task,
-    trees: Trees,
-    above: Array,
-    nodes: Array,
-    rows: int,
-    leaves: Leaves,
-    shortlists: _Shortlists,
+    start: int, stop: int, growth: Growth, above: Array, nodes: Array, shortlists: _Shortlists
 ) -> None:
+    """Count and score the first leaves, each in the slot of its index in `nodes`."""
     for slot in range(start, stop):
-        variable = trees.variable[nodes[slot]]
-        shortlist = shortlists.places[variable, : shortlists.lengths[variable]]
-        plant_leaf(task, trees, above, nodes[slot], rows, leaves, slot, shortlist)
+        variable = growth.trees.variable[nodes[slot]]
+        shortlist = shortlists.entries[variable, : shortlists.lengths[variable]]
+        plant_leaf(growth, above, nodes[slot], slot, shortlist)
 
 
 @jit(_nrt=False)
@@ -93,17 +88,10 @@ def _add_edges(dag: Dag, parents: Array, children: Array) -> None:
 
 @jit(_nrt=False)
 def _split_best(
-    task: Task,
-    leaves: Leaves,
-    shortlists: _Shortlists,
-    priors: Array,
-    trees: Trees,
-    agenda: _Agenda,
-    dag: Dag,
-    steps: int,
+    growth: Growth, shortlists: _Shortlists, agenda: _Agenda, dag: Dag, steps: int
 ) -> bool:
     """Split until nothing gains. Returns False if it runs out of steps or of room first."""
-    tallies = agenda.tallies
+    (task, trees, leaves, priors), tallies = growth, agenda.tallies
     while tallies[_QUEUED] > 0:
         if steps == 0 or tallies[_FREE] == 0 or tallies[_NODES] + 2 > len(trees.test):
             return False
@@ -118,14 +106,14 @@ def _split_best(
         refused = not stale and closes_cycle(dag, task.owners[feature], variable)
         if refused:
             _strike_off(shortlists, variable, choice)
-        shortlist = shortlists.places[variable, : shortlists.lengths[variable]]
+        shortlist = shortlists.entries[variable, : shortlists.lengths[variable]]
         if stale or refused:
             _queue(agenda, slot, choose_split(leaves, slot, shortlist, priors))
             continue
         add_edge(dag, task.owners[feature], variable)
         tallies[_FREE] -= 1
         spare = agenda.free_slots[tallies[_FREE]]
-        split_leaf(task, trees, tallies[_NODES], leaves, slot, spare, shortlist, priors)
+        split_leaf(growth, tallies[_NODES], slot, spare, shortlist)
         tallies[_NODES] += 2
         for leaf in (slot, spare):
             splittable = score_splits(task, leaves, leaf, shortlist)
@@ -136,10 +124,10 @@ def _split_best(
 
 @inline
 def _strike_off(shortlists: _Shortlists, variable: Word, candidate: Word) -> None:
-    places = shortlists.places[variable, : shortlists.lengths[variable]]
-    for i in range(len(places)):
-        if places[i] == candidate:
-            places[i] = places[-1]
+    entries = shortlists.entries[variable, : shortlists.lengths[variable]]
+    for i in range(len(entries)):
+        if entries[i] == candidate:
+            entries[i] = entries[-1]
             shortlists.lengths[variable] -= 1
             return
 

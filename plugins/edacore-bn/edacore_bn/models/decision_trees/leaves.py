@@ -1,7 +1,7 @@
 """Counts and scores the splits of one leaf.
 
-A `shortlist` holds places in the list of the variable's candidates. `priors` are in nats, by
-further uses of a candidate, variable and place; the array is empty if there are none.
+A `shortlist` holds indices into the list of the variable's candidates. `priors` are in nats, by
+further uses of a candidate, variable and entry; the array is empty if there are none.
 """
 
 from typing import NamedTuple
@@ -16,6 +16,7 @@ from edacore_shared.kernels.heap import heap_item, heap_key
 class Task(NamedTuple):
     """What stays the same while a network is learned."""
 
+    rows: int
     columns: Array  # a bit vector for each feature
     alphabet: Array
     feature_starts: Array
@@ -54,21 +55,18 @@ class Leaves(NamedTuple):
 
     @classmethod
     def empty(cls, slots: int, task: Task) -> "Leaves":
+        """Room for so many leaves."""
         values, width = task.alphabet.max(), task.widths.max()
-        return cls(
-            variable=np.empty(slots, np.int64),
-            node=np.empty(slots, np.int64),
-            depth=np.empty(slots, np.int64),
-            choice=np.empty(slots, np.int64),
-            masks=np.empty((slots, values, task.columns.shape[1]), np.uint64),
-            sizes=np.zeros((slots, values), np.uint32),
-            counts=np.empty((slots, values, width), np.uint32),
-            gains=np.zeros((slots, width), np.float32),
-        )
+        variable, node, depth, choice = np.empty((4, slots), np.int64)
+        masks = np.empty((slots, values, task.columns.shape[1]), np.uint64)
+        sizes, gains = np.zeros((slots, values), np.uint32), np.zeros((slots, width), np.float32)
+        counts = np.empty((slots, values, width), np.uint32)
+        return cls(variable, node, depth, choice, masks, sizes, counts, gains)
 
 
 @inline
 def count_candidates(task: Task, leaves: Leaves, slot: Word, shortlist: Array) -> None:
+    """For each value of the leaf's variable, count the rows that pass each candidate's test."""
     variable = leaves.variable[slot]
     features = task.candidates[task.first_candidate[variable] :]
     for value in range(task.alphabet[variable]):
@@ -101,6 +99,7 @@ def divide_rows(
 
 @inline
 def deduct_counts(leaves: Leaves, slot: Word, spare: Word, values: int, shortlist: Array) -> None:
+    """Take the counts of the rows that moved to `spare` from those that stay."""
     for value in range(values):
         staying, moved = leaves.counts[slot, value], leaves.counts[spare, value]
         for candidate in shortlist:
@@ -136,6 +135,7 @@ def score_splits(task: Task, leaves: Leaves, slot: Word, shortlist: Array) -> bo
 
 @inline
 def biased_gain(leaves: Leaves, slot: Word, priors: Array, candidate: Word) -> Word:
+    """What a split gains, with its log prior."""
     gain = leaves.gains[slot, candidate]
     if len(priors):
         gain += priors[0, leaves.variable[slot], candidate]

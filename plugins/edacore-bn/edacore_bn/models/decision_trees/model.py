@@ -19,11 +19,7 @@ from edacore import (
     Problem,
     require_memory,
 )
-from edacore_bn.alphabets import (
-    MOST_VALUES,
-    SPACES,
-    require_alphabet,
-)
+from edacore_bn.alphabets import MOST_VALUES, SPACES, require_alphabet
 from edacore_bn.metrics.tables import kept_tables
 from edacore_bn.models.decision_trees.features import Features
 from edacore_bn.models.decision_trees.greedy import grow, memory
@@ -85,22 +81,20 @@ class DecisionTreeNetwork(Sporadic[TreeNetwork], PairBias):
     def build(
         self, selected: Population, previous: TreeNetwork | None, context: Context
     ) -> TreeNetwork:
-        task, rows = self._task(selected, context), len(selected)
+        task = self._task(selected, context)
         start = Trees.bare(task.alphabet)
         if self.warm_start and _fits(previous, task):
-            start = pruned(previous.trees, task, rows)
+            start = pruned(previous.trees, task)
         priors = context.derived("tree priors", lambda: _priors(context))
-        if self.order == "greedy":
-            trees, order = grow(task, rows, start, priors)
-        else:
-            trees, order = grow_in_order(task, rows, priors)
+        is_greedy = self.order == "greedy"
+        trees, order = grow(task, start, priors) if is_greedy else grow_in_order(task, priors)
         context.count("bits_examined", _bits_examined(trees, start, context))
         return TreeNetwork(task.alphabet, order, tuple(trees))
 
     def refit(self, selected: Population, previous: TreeNetwork, context: Context) -> TreeNetwork:
         if not _fits(previous, task := self._task(selected, context)):
             return self.build(selected, None, context)
-        return replace(previous, nodes=tuple(refitted(previous.trees, task, len(selected))))
+        return replace(previous, nodes=tuple(refitted(previous.trees, task)))
 
     def _task(self, selected: Population, context: Context) -> Task:
         assert isinstance(context.space, Discrete)
@@ -111,6 +105,7 @@ class DecisionTreeNetwork(Sporadic[TreeNetwork], PairBias):
             known[Task] = key, self._tables(context, alphabet, rows)
         columns = features.pack(selected.genomes)
         return Task(
+            rows,
             columns,
             alphabet,
             features.starts,
@@ -147,17 +142,17 @@ def _fits(previous: TreeNetwork | None, task: Task) -> TypeGuard[TreeNetwork]:
 
 
 def _priors(context: Context) -> Array:
-    """By earlier uses of a candidate, variable, and place among the variable's candidates."""
+    """By earlier uses of a candidate, variable, and index among the variable's candidates."""
     if not is_biased(context):
         return np.empty((0, 0, 0), np.float32)
     features, first, last, candidates = _candidates(context)
     width = (last - first).max()
     require_memory(150 * len(first) * width, f"a prior on each pair of {len(first):,} variables")
-    children, places = np.nonzero(np.arange(width) < (last - first)[:, None])
-    found = log_priors(features.owners[candidates[first[children] + places]], children, context)
+    children, entries = np.nonzero(np.arange(width) < (last - first)[:, None])
+    found = log_priors(features.owners[candidates[first[children] + entries]], children, context)
     assert found is not None
     priors = np.zeros((found.shape[1], len(first), width), np.float32)
-    priors[:, children, places] = found.T
+    priors[:, children, entries] = found.T
     return priors
 
 

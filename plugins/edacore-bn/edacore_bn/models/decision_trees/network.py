@@ -6,10 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from edacore import (
-    Array,
-    Genomes,
-)
+from edacore import Array, Genomes
 from edacore.kernels import jit, random_key
 from edacore_bn.alphabets import MOST_CELLS
 from edacore_bn.models.decision_trees.features import Features
@@ -32,6 +29,7 @@ class TreeNetwork(Network):
 
     @property
     def trees(self) -> Trees:
+        """The trees, as kernels take them."""
         return Trees(*self.nodes)
 
     @cached_property
@@ -56,6 +54,7 @@ class TreeNetwork(Network):
         return np.column_stack(np.divmod(keys[np.diff(keys, prepend=-1) > 0], len(self.alphabet)))
 
     def given_parents(self, genomes: Genomes, variable: int) -> Array:
+        """For each row, the frequencies in the leaf that it reaches."""
         chances, features = np.empty((len(genomes), self.alphabet[variable])), self._features
         _look_up(self.trees, (features.owners, features.values), variable, genomes, chances)
         return chances

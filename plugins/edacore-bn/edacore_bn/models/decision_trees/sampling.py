@@ -1,5 +1,7 @@
 """Ancestral sampling of decision trees, 64 solutions to a word."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from edacore import Array
@@ -14,40 +16,38 @@ _BLOCK_WORDS = 64
 MOST_DEPTH = 64
 
 
+class _Stretch(NamedTuple):
+    """The columns of some words of solutions, and scratch for walking a tree over them."""
+
+    columns: Array
+    reach: Array  # by depth: the solutions that get to the pending node
+    pending: Array
+    planes: Array  # the binary digits of each solution's chance
+
+
 def sample_columns(
     trees: Trees, order: Array, alphabet: Array, features: Features, count: int, key: Word
 ) -> Array:
     """A bit vector for each feature. Those for the value 0 are filled in too."""
     columns = np.empty((len(features.owners), (count + 63) // 64), np.uint64)
     digits = int(trees.sizes[0].sum()).bit_length() + _EXTRA_DIGITS
-    arguments = trees, order, alphabet, features.starts, digits, key, columns
     word_ns = 3 * len(trees.test) * alphabet.max() / 2 + 4 * len(columns)
     blocks = max(1, columns.shape[1] // _BLOCK_WORDS)
     bounds = np.linspace(0, columns.shape[1], blocks + 1).astype(int).tolist()
 
     def sample_blocks(start: int, stop: int) -> None:
-        _sample_stretch(bounds[start], bounds[stop], *arguments)
+        first, last, heights = (
+            bounds[start],
+            bounds[stop],
+            (len(columns), MOST_DEPTH + 2, digits + 2),
+        )
+        part, reach, planes = (np.empty((height, last - first), np.uint64) for height in heights)
+        stretch = _Stretch(part, reach, np.empty(len(reach), np.int64), planes)
+        _sample(trees, order, alphabet, features.starts, key, first, stretch)
+        columns[:, first:last] = part
 
     parallel_for(sample_blocks, blocks, item_ns=word_ns * _BLOCK_WORDS)
     return columns
-
-
-def _sample_stretch(
-    start: int,
-    stop: int,
-    trees: Trees,
-    order: Array,
-    alphabet: Array,
-    feature_starts: Array,
-    digits: int,
-    key: Word,
-    columns: Array,
-) -> None:
-    stretch = np.empty((len(columns), stop - start), np.uint64)
-    reach, planes = (np.empty((n, stop - start), np.uint64) for n in (MOST_DEPTH + 2, digits + 2))
-    pending = np.empty(MOST_DEPTH + 2, np.int64)
-    _sample(trees, order, alphabet, feature_starts, key, start, reach, pending, planes, stretch)
-    columns[:, start:stop] = stretch
 
 
 @jit(_nrt=False)
@@ -55,39 +55,29 @@ def _sample(
     trees: Trees,
     order: Array,
     alphabet: Array,
-    feature_starts: Array,
+    starts: Array,
     key: Word,
-    first_word: int,
-    reach: Array,
-    pending: Array,
-    planes: Array,
-    columns: Array,
+    first: int,
+    stretch: _Stretch,
 ) -> None:
     """Draw whether a variable is 1; among the rest, whether it is 2; and so on. The last are 0."""
-    undecided = planes[-1]
+    columns, planes, undecided = stretch.columns, stretch.planes, stretch.planes[-1]
     for variable in order:
         for word in range(len(undecided)):
             undecided[word] = ~np.uint64(0)
         for value in range(1, alphabet[variable]):
-            feature = feature_starts[variable] + value - 1
-            _lay_out_chances(trees, variable, value, columns, reach, pending, planes)
-            _draw(planes, random_bits(key, feature), first_word, columns[feature])
+            feature = starts[variable] + value - 1
+            _lay_out_chances(trees, variable, value, stretch)
+            _draw(planes, random_bits(key, feature), first, columns[feature])
         if alphabet[variable] > 2:
             for word in range(len(undecided)):
-                columns[feature_starts[variable + 1] - 1, word] = undecided[word]
+                columns[starts[variable + 1] - 1, word] = undecided[word]
 
 
 @inline
-def _lay_out_chances(
-    trees: Trees,
-    root: Word,
-    value: int,
-    columns: Array,
-    reach: Array,
-    pending: Array,
-    planes: Array,
-) -> None:
+def _lay_out_chances(trees: Trees, root: Word, value: int, stretch: _Stretch) -> None:
     """Set plane `d` where digit `d` of a solution's chance is 1. The top digit means certainty."""
+    columns, reach, pending, planes = stretch
     digits, words = len(planes) - 2, planes.shape[1]
     cells = planes.reshape(-1)
     for i in range((digits + 1) * words):

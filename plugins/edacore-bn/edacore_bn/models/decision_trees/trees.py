@@ -26,6 +26,7 @@ class Trees(NamedTuple):
 
     @classmethod
     def bare(cls, alphabet: Array) -> "Trees":
+        """A single leaf for each variable."""
         size = len(alphabet)
         sizes = np.zeros((size, alphabet.max()), np.uint32)
         return cls(np.arange(size), np.full(size, LEAF), np.full(size, LEAF), sizes)
@@ -48,9 +49,9 @@ def _resized(array: Array, length: int) -> Array:
     return copy
 
 
-def refitted(trees: Trees, task: Task, rows: int) -> Trees:
+def refitted(trees: Trees, task: Task) -> Trees:
     """The same trees with the counts of new rows. A node that none reaches has its parent's."""
-    counted, above, _ = _recounted(trees, task, rows)
+    counted, above, _ = _recounted(trees, task)
     empty = np.flatnonzero(counted.sizes @ np.ones(counted.sizes.shape[1], np.uint32) == 0)
     while len(empty):
         counted.sizes[empty] = counted.sizes[above[empty]]
@@ -58,9 +59,9 @@ def refitted(trees: Trees, task: Task, rows: int) -> Trees:
     return counted
 
 
-def pruned(trees: Trees, task: Task, rows: int) -> Trees:
+def pruned(trees: Trees, task: Task) -> Trees:
     """The trees without the branches that score no better on new rows than a leaf would."""
-    (variable, test, child, sizes), above, depths = _recounted(trees, task, rows)
+    (variable, test, child, sizes), above, depths = _recounted(trees, task)
     kinds, reaching = task.kinds[variable], sizes.sum(axis=1)
     scores = task.total[kinds, depths, reaching] - task.penalty[kinds, depths]
     for value, counts in enumerate(sizes.T):
@@ -78,14 +79,14 @@ def pruned(trees: Trees, task: Task, rows: int) -> Trees:
     return Trees(variable[kept], np.where(splits, test, LEAF)[kept], child[kept], sizes[kept])
 
 
-def _recounted(trees: Trees, task: Task, rows: int) -> tuple[Trees, Array, Array]:
+def _recounted(trees: Trees, task: Task) -> tuple[Trees, Array, Array]:
     """With each node's parent and depth."""
     trees = trees._replace(sizes=np.zeros_like(trees.sizes))
     above, depths = trees.above(), np.empty(len(trees.test), np.int64)
     shape = trees.sizes.shape[1], task.columns.shape[1]
 
     def count(start: int, stop: int) -> None:
-        _count_nodes(start, stop, task, trees, above, rows, np.empty(shape, np.uint64), depths)
+        _count_nodes(start, stop, task, trees, above, np.empty(shape, np.uint64), depths)
 
     parallel_for(count, len(above), item_ns=20 + shape[0] * shape[1])
     return trees, above, depths
@@ -93,27 +94,21 @@ def _recounted(trees: Trees, task: Task, rows: int) -> tuple[Trees, Array, Array
 
 @jit(_nrt=False)
 def _count_nodes(
-    start: int,
-    stop: int,
-    task: Task,
-    trees: Trees,
-    above: Array,
-    rows: int,
-    masks: Array,
-    depths: Array,
+    start: int, stop: int, task: Task, trees: Trees, above: Array, masks: Array, depths: Array
 ) -> None:
+    """Count the rows that reach each node, and note its depth."""
     for node in range(start, stop):
-        depths[node] = gather_rows(task, trees, above, node, rows, masks, trees.sizes[node])
+        depths[node] = gather_rows(task, trees, above, node, masks, trees.sizes[node])
 
 
 @inline
 def gather_rows(
-    task: Task, trees: Trees, above: Array, node: Word, rows: int, masks: Array, sizes: Array
+    task: Task, trees: Trees, above: Array, node: Word, masks: Array, sizes: Array
 ) -> int:
     """Find the rows that reach a node, by value of its variable. Returns the node's depth."""
     variable, reach, depth = trees.variable[node], masks[0], 0
     for word in range(len(reach)):
-        reach[word] = ~np.uint64(0) >> np.uint64(max(0, 64 * word + 64 - rows))
+        reach[word] = ~np.uint64(0) >> np.uint64(max(0, 64 * word + 64 - task.rows))
     while above[node] >= 0:
         test = task.columns[trees.test[above[node]]]
         flip = np.uint64(node - trees.child[above[node]]) - np.uint64(1)

@@ -4,8 +4,6 @@ Nodes below the number of variables are leaves, and merge `m` is the node that m
 Similarities are whole numbers, so that sums are exact and ties are ties.
 """
 
-from typing import Any
-
 import numpy as np
 
 from edacore import Array, Graph
@@ -64,8 +62,8 @@ def nearest_pairs(entropies: Entropies, count: int) -> Graph:
     return Graph.from_edges(size, pairs[nearest.ravel() >= 0])
 
 
-def _favour(similar: Array, places: Any) -> None:
-    similar[places] = np.minimum(similar[places] + _ONE, _PERFECT)
+def _favour(similar: Array, chosen: Array | tuple[Array, ...]) -> None:
+    similar[chosen] = np.minimum(similar[chosen] + _ONE, _PERFECT)
 
 
 def _row_blocks(size: int) -> list[tuple[int, int]]:
@@ -97,16 +95,17 @@ def _keep_nearest(start: int, similar: Array, nearest: Array) -> None:
         for ahead in range(1, size):
             other = other + 1 if other + 1 < size else 0
             key = np.int64(similar[row, np.uint64(other)]) << 32 | (size - ahead)
-            place = len(kept) - 1
-            if key > kept[place]:
-                while place > 0 and kept[place - 1] < key:
-                    kept[place] = kept[place - 1]
-                    place -= 1
-                kept[place] = key
+            position = len(kept) - 1
+            if key > kept[position]:
+                while position > 0 and kept[position - 1] < key:
+                    kept[position] = kept[position - 1]
+                    position -= 1
+                kept[position] = key
 
 
 @jit(_nrt=False)
 def _chain_dense(similar: Array, scratch: Array, merges: Array) -> None:
+    """Follow nearest neighbours until two choose each other, merge them, and go on from there."""
     size = len(similar)
     chain, nodes, sizes, labels = scratch[0], scratch[1], scratch[2], scratch[3]
     for slot in range(size):
@@ -167,6 +166,7 @@ def _fill_links(sources: Array, targets: Array, joint: Array, single: Array, lin
 def _chain_sparse(
     starts: Array, links: Array, large: int, discounts: Array, scratch: Array, merges: Array
 ) -> int:
+    """As `_chain_dense`, over lists of links. Returns the number of merges."""
     chain, nodes, sizes, owners = scratch[0], scratch[1], scratch[2], scratch[3]
     heads, tails, seen = scratch[4], scratch[5], scratch[6]
     for slot in range(len(nodes)):

@@ -45,6 +45,7 @@ class Tree(Distribution):
         return False
 
     def linkage_sets(self) -> list[Array]:
+        """The nodes of the tree, as sorted arrays of variables."""
         bounds = zip(self.starts, self.stops, strict=True)
         return [np.sort(self.members[start:stop]) for start, stop in bounds]
 

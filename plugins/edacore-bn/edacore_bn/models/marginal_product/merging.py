@@ -100,9 +100,9 @@ def _merge(
     while work > 0 and waiting:
         key, group = m.heap[0], heap_item(m.heap[0])
         partners = m.pairs.partners[partner_span(m.pairs, group)]
-        place, gain = best_of(m.gains[span(m.pairs, group)])
+        position, gain = best_of(m.gains[span(m.pairs, group)])
         if heap_key(gain, group) >= key:  # or else its partner has changed
-            other = np.int64(partners[place])
+            other = np.int64(partners[position])
             wanted = _lacking(slots, scores, slots.cells[group] * slots.cells[other], partners)
             if wanted:
                 return waiting, wanted
@@ -161,9 +161,9 @@ def _join(m: _Merging, slots: Partitions, scores: Scores, kept: Word, ended: Wor
 
 
 @inline
-def _set(m: _Merging, group: Word, place: Word, gain: Word) -> None:
-    pair = m.pairs.starts[group] + place
-    mirror = m.pairs.starts[place] + group if m.pairs.is_complete else m.mirrors[pair]
+def _set(m: _Merging, group: Word, position: Word, gain: Word) -> None:
+    pair = m.pairs.starts[group] + position
+    mirror = m.pairs.starts[position] + group if m.pairs.is_complete else m.mirrors[pair]
     m.gains[np.uint64(pair)] = m.gains[np.uint64(mirror)] = gain
 
 

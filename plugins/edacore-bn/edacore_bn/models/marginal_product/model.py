@@ -8,6 +8,7 @@ from pydantic import Field
 
 from edacore import Array, Context, Distribution, Genomes, Population
 from edacore.kernels import Word, below, jit, parallel_for, random_key
+from edacore_bn.kernels.sets import by_label
 from edacore_bn.models.base import LinkageModel
 from edacore_bn.models.marginal_product.merging import merge_groups
 from edacore_bn.models.sporadic import Sporadic
@@ -29,8 +30,7 @@ class Groups(Distribution):
 
     def linkage_sets(self) -> list[Array]:
         """The groups, as sorted arrays that together hold every variable once."""
-        order = np.argsort(self.labels, kind="stable")
-        return np.split(order, np.flatnonzero(np.diff(self.labels[order])) + 1)
+        return by_label(self.labels)
 
     def edges(self) -> Array:
         pairs = [pair for group in self.linkage_sets() for pair in combinations(group, 2)]
