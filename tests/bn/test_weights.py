@@ -113,7 +113,7 @@ def test_weighted_clauses_of_any_spread(bits, seed, tmp_path):
 def test_auto_leaves_a_plateau_as_soon_as_random_sampling(space):
     """A sweep changes one variable at a time, and so seldom meets several conditions at once."""
     key, waits = [1] * 5 if space.alphabet[0] == 2 else [1, 1], []
-    for seed in range(60):
+    for seed in range(150):
         values = []
 
         def objective(x, values=values):
@@ -123,4 +123,4 @@ def test_auto_leaves_a_plateau_as_soon_as_random_sampling(space):
         eda.minimize(objective, space, target=0, max_evaluations=1000, seed=seed)
         waits.append(values.index(0) + 1)
     # Three standard errors above the mean wait of random sampling.
-    assert np.mean(waits) < space.alphabet[0] ** len(key) * (1 + 3 / 60**0.5)
+    assert np.mean(waits) < space.alphabet[0] ** len(key) * (1 + 3 / 150**0.5)
