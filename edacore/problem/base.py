@@ -41,6 +41,7 @@ class Problem:
         drawing: the arrays that results keep for reports. By default those of `data` that are
             named "coordinates" or end in "_edges".
         constrained: whether there are constraints of which `structure` knows nothing.
+        costly: whether `evaluate` takes microseconds or more for a row, as code in Python does.
         noisy: whether values vary between evaluations. A run's `noisy` option sets it.
         noise: the standard deviation of Gaussian noise that the run adds to each value. The
             journal holds the values without it.
@@ -73,6 +74,7 @@ class Problem:
     drawing: Mapping[str, Array] = field(default_factory=dict)
     valid: Callable[[Genomes], Array] | None = None
     equality_tolerance: float = 1e-4
+    costly: bool = False
 
     def __post_init__(self) -> None:
         drawn = {k: v for k, v in self.data.items() if k == "coordinates" or k.endswith("_edges")}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from edacore_shared.auto import with_annealing
 from edacore_shared.facts import (
     Clauses,
     ColoringEdges,
@@ -70,7 +71,7 @@ def choose(problem: Problem) -> dict[str, Any]:
                 return {"strategy": "multistart", "local_search": table["local_search"]}
             return table
     if structure is None or sprawling or problem.constrained or problem.repair is not None:
-        return _BLACK_BOX
+        return with_annealing(_BLACK_BOX, problem)
     if structure.quadratic is not None:
         return _QUADRATIC
     if structure.alphabet.max() > _MOST_VALUES:

@@ -4,6 +4,7 @@ from typing import Any
 
 from edacore import Problem
 from edacore_perm.kernels.candidates import is_symmetric
+from edacore_shared.auto import with_annealing
 from edacore_shared.facts import FacilityFlows, ProcessingTimes, TravelCosts
 
 
@@ -13,7 +14,7 @@ def choose(problem: Problem) -> dict[str, Any]:
     for fact, parts in ((TravelCosts, _tours), (FacilityFlows, _sites), (ProcessingTimes, _jobs)):
         if trusted and problem.has(fact):
             return parts(problem)
-    return _unknown(problem)
+    return with_annealing(_unknown(problem), problem)
 
 
 def _growing(first: int, patience: int) -> dict[str, Any]:

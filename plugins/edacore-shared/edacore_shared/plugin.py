@@ -11,3 +11,16 @@ def register_models() -> dict[str, str]:
 @hookimpl
 def register_rankings() -> dict[str, str]:
     return {"adaptive-penalty": "edacore_shared.rankings.adaptive_penalty:AdaptivePenalty"}
+
+
+@hookimpl
+def register_strategies() -> dict[str, str]:
+    return {
+        "annealing": "edacore_shared.strategies.annealing:Annealing",
+        "annealing-portfolio": "edacore_shared.strategies.annealing_portfolio:AnnealingPortfolio",
+    }
+
+
+@hookimpl
+def register_local_searches() -> dict[str, str]:
+    return {"black-box-annealing": "edacore_shared.local_search.annealing:BlackBoxAnnealing"}

@@ -48,7 +48,7 @@ def test_optimal_mixing_takes_the_sets_of_another_model():
     assert maximize(traps, eda.Binary(20), 30_000, algorithm=algorithm, target=20).value == 20
 
 
-def test_a_monotone_transform_changes_nothing():
+def test_a_monotone_transform_changes_nothing_for_the_pyramid():
     evaluate, runs = build(**NK).evaluate, []
     for transform in (np.positive, np.exp, lambda value: -1 / value):
         runs.append([])
@@ -57,7 +57,8 @@ def test_a_monotone_transform_changes_nothing():
             runs[-1].append(x.tobytes())
             return transform(evaluate(x.astype(np.uint8)))
 
-        maximize(objective, eda.Binary(60), 20_000, vectorized=True)
+        pyramid = {"preset": "auto", "strategy": "pyramid"}
+        maximize(objective, eda.Binary(60), 20_000, vectorized=True, algorithm=pyramid)
     assert runs[0] == runs[1] == runs[2]
 
 

@@ -52,7 +52,9 @@ class Ioh(eda.ProblemSpec):
         def evaluate(genomes: eda.Genomes) -> eda.Array:
             return np.array(problem(space.decode(genomes)), float)
 
-        return eda.Problem(space, _direction(problem), evaluate, optimum=_target(problem))
+        return eda.Problem(
+            space, _direction(problem), evaluate, optimum=_target(problem), costly=True
+        )
 
 
 def _space(problem: Any) -> eda.Space:

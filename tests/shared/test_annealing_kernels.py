@@ -1,0 +1,101 @@
+"""The kernels of annealing, against plain computations."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import edacore as eda
+from edacore_shared.kernels.additive import Additive
+from edacore_shared.kernels.chain import read_outputs, temperature_for
+from edacore_shared.kernels.metropolis import judge, propose
+from edacore_shared.kernels.weights import adapt_weights
+from edacore_shared.local_search.new_chain import new_chain, new_effects
+
+NO_MODEL = Additive(np.empty((0, 0)), np.empty(0, np.int64), np.empty((0, 0), bool))
+
+
+def chain_on(space, temperature=1.0):
+    problem = SimpleNamespace(equality_tolerance=0.0)
+    context = SimpleNamespace(space=space, problem=problem, rng=np.random.default_rng(0))
+    chain = new_chain(eda.Columns(), context)
+    chain.numbers["temperature"] = temperature
+    return chain
+
+
+def proposed(chain, effects, genome, count=200):
+    trials = np.empty((count, len(genome)), genome.dtype)
+    propose(chain, NO_MODEL, effects, genome, trials)
+    return trials
+
+
+@given(st.lists(st.floats(1e-9, 1e9), min_size=1, max_size=30), st.floats(1e-4, 0.5))
+def test_the_temperature_accepts_the_wanted_share(sizes, rate):
+    sizes = np.array(sizes)
+    found = temperature_for(sizes, rate)
+    low, high = (np.exp(-sizes / (factor * found)).mean() for factor in (0.97, 1.05))
+    assert low - 1e-5 <= rate <= high  # rises of over 12 temperatures are left out
+
+
+def test_weights_rise_alone_and_fall_together():
+    weights = np.array([1.0, 1.0, 9e5])
+    adapt_weights(weights, np.array([True, False, True]), 2.0)
+    assert weights.tolist() == [2, 1, 1e6]
+    adapt_weights(weights, np.zeros(3, bool), 2.0)
+    assert weights.tolist() == [1, 0.5, 5e5]
+
+
+def test_outputs_are_read_as_finite_costs_in_their_order():
+    table = np.array([[9, 3, np.nan], [9, 1e308, np.inf], [9, 1e200, -2], [9, np.nan, 1]])
+    values = read_outputs(table, np.array([0, 0, 0, np.inf]), -1.0, 2)
+    assert values[0].tolist() == [-3, 0] and values[3, 0] == np.inf
+    assert -1e150 < values[1, 0] < values[2, 0] < 0 < values[1, 1] < 1e150
+
+
+def test_moves_on_a_string_are_changes_and_swaps_within_each_alphabet():
+    space = eda.Categorical([2, 5, 5, 3, 4, 4])
+    genome = np.array([1, 4, 0, 2, 3, 1], np.uint8)
+    trials = proposed(chain_on(space), new_effects(space, False), genome)
+    differences = (trials != genome).sum(axis=1)
+    assert (trials < space.alphabet).all() and set(differences) == {1, 2}
+    assert (np.sort(trials[differences == 2]) == np.sort(genome)).all()
+    assert len(np.unique(trials[differences == 1], axis=0)) == (space.alphabet - 1).sum()
+
+
+def test_the_terms_of_a_move_add_up_to_its_change_of_a_tour():
+    space, rng = eda.Permutation(12), np.random.default_rng(1)
+    roads = np.triu(rng.random((12, 12)))
+    chain, effects = chain_on(space), new_effects(space, True)
+    genome = space.random(1, rng)[0]
+
+    def length(order):
+        return (roads + roads.T)[order, np.roll(order, 1)].sum()
+
+    trials = proposed(chain, effects, genome)
+    assert len(set(chain.moves["kind"][: len(trials)])) == 3
+    for trial, move, listed in zip(trials, chain.moves, effects.listed, strict=False):
+        if {move["i"], move["j"]} != {0, 11}:
+            terms = listed[: move["terms"]]
+            total = np.sign(terms) @ roads.ravel()[abs(terms) - 1]
+            assert total == pytest.approx(length(trial) - length(genome))
+
+
+@pytest.mark.parametrize("rise", [0.5, 2.0])
+def test_a_rise_is_accepted_as_often_as_metropolis_says(rise):
+    space, accepted = eda.Binary(8), 0
+    chain, effects = chain_on(space), new_effects(space, False)
+    for _ in range(2000):
+        chain.outputs["value"] = 0
+        proposed(chain, effects, np.zeros(8, np.uint8), 1)
+        accepted += judge(chain, NO_MODEL, effects, np.array([[rise]]), 1.0) == 0
+    assert accepted / 2000 == pytest.approx(np.exp(-rise), abs=0.03)
+
+
+def test_the_best_of_a_batch_is_taken_and_the_others_that_pass_are_retried():
+    space, genome = eda.Binary(50), np.zeros(50, np.uint8)
+    chain, effects = chain_on(space, 1e-9), new_effects(space, False)
+    trials = proposed(chain, effects, genome, 4)
+    assert judge(chain, NO_MODEL, effects, np.array([[1], [-1], [-3], [np.inf]]), 1.0) == 2
+    assert (proposed(chain, effects, trials[2], 1)[0] == trials[1] | trials[2]).all()
