@@ -15,6 +15,7 @@ _BOUNDS = {"ge": ">=", "gt": ">", "le": "<=", "lt": "<"}
 
 
 def print_list(kind: str | None, json: bool) -> None:
+    """Print what the plugins offer, of one kind or of all."""
     registry = default_registry()
     spellings = {hook.removeprefix("register_"): each for each, hook in HOOKS.items()}
     if kind is not None:
@@ -35,6 +36,7 @@ def print_list(kind: str | None, json: bool) -> None:
 
 
 def print_description(name: str) -> None:
+    """Print each preset, component or problem of this name, with its options."""
     registry = default_registry()
     entries = [(kind, entry) for kind in HOOKS for entry in registry.entries(kind)]
     pages = dict.fromkeys(

@@ -103,7 +103,7 @@ def _delivery(key: str, packed: bytes) -> Any:
     """A plugin, since Dask hands those to each worker once, also to one that joins later."""
     from distributed import WorkerPlugin
 
-    class Delivery(WorkerPlugin):
+    class Delivery(WorkerPlugin):  # type: ignore[misc, unused-ignore]
         def setup(self, worker: Any) -> None:
             deliver(key, packed)
 

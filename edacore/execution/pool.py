@@ -44,18 +44,33 @@ class _Task:
 
 
 class _Workers(Protocol):
+    """Where a pool's tasks run. To these, a task is only a token to give back."""
+
     # Tasks beyond `size` that may be on their way to or from a worker.
     spare: int
 
     @property
-    def size(self) -> int: ...
+    def size(self) -> int:
+        """How many workers there are now."""
+
     @property
-    def starting(self) -> bool: ...
-    def has_room(self) -> bool: ...
-    def start(self, task: Any, items: Any) -> None: ...
-    def ended(self, seconds: float) -> list[tuple[Any, Answer]]: ...
-    def give_up(self, task: Any) -> None: ...
-    def close(self) -> None: ...
+    def starting(self) -> bool:
+        """Whether some are not up yet."""
+
+    def has_room(self) -> bool:
+        """Whether `start` may be called."""
+
+    def start(self, task: Any, items: Any) -> None:
+        """Have a worker call the function on `items`."""
+
+    def ended(self, seconds: float) -> list[tuple[Any, Answer]]:
+        """The tasks that have ended, after waiting at most so long for one."""
+
+    def give_up(self, task: Any) -> None:
+        """Stop a task if that is possible. `ended` will not give it."""
+
+    def close(self) -> None:
+        """Give up all tasks, and free what was taken."""
 
 
 class TaskPool:

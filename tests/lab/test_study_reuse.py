@@ -88,6 +88,14 @@ def test_an_edit_is_seen_wherever_it_is(store, performed, where):  # noqa: F811
     assert len(performed) == 2
 
 
+def test_a_changed_limit_is_seen_although_every_solution_keeps_it(store, performed):  # noqa: F811
+    limit, study = [20], own(sum, seeds=1)
+    study["problems"]["own"]["constraints"] = {"few": lambda x: x.sum() - limit[0]}
+    for limit[0], total in (20, 1), (20, 1), (30, 2):
+        values(study, store)
+        assert len(performed) == total
+
+
 def test_a_noisy_objective_resumes_unless_it_has_changed(store, performed):  # noqa: F811
     rng, shift = np.random.default_rng(0), [0]
     study = own(lambda x: x.sum() + rng.normal() + shift[0])

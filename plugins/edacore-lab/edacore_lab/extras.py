@@ -12,6 +12,7 @@ class MissingExtra(EdaError, ImportError):
 
 @contextmanager
 def needing(extra: str) -> Iterator[None]:
+    """Around an import: if that fails, say which extra to install."""
     try:
         yield
     except ModuleNotFoundError as error:

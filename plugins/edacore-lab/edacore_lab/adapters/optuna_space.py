@@ -92,6 +92,7 @@ class Parameters:
         self.space = _joined({name: axis.space for name, axis in self._axes.items()})
 
     def of(self, solution: Any) -> dict[str, Any]:
+        """The parameters that a solution stands for."""
         numbers = solution.values() if isinstance(solution, dict) else solution.tolist()
         return {k: axis.value(x) for (k, axis), x in zip(self._axes.items(), numbers, strict=True)}
 

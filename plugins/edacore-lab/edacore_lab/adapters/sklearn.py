@@ -60,6 +60,7 @@ class EdaFeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # t
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
+        """Search for the subset. `groups` goes to the splitter `cv`."""
         check_scalar(self.penalty, "penalty", Real, min_val=0)
         if self.max_features is not None:
             check_scalar(self.max_features, "max_features", Integral, min_val=1)

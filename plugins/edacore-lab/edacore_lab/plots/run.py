@@ -29,6 +29,7 @@ def convergence(result: eda.Result) -> go.Figure:
 
 
 def value_axis(values: eda.Array) -> dict[str, str]:
+    """Plotly's settings for an axis: logarithmic if the values span a wide range."""
     finite = values[np.isfinite(values)]
     wide = len(finite) and finite.min() > 0 and finite.max() > _WIDE * finite.min()
     return {"type": "log", "exponentformat": "power"} if wide else {"type": "linear"}

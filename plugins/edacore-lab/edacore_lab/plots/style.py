@@ -39,6 +39,7 @@ def text(value: Any) -> str:
 
 
 def figure(title: str, x: str = "", y: str = "", *traces: Any) -> go.Figure:
+    """A figure of these traces in the common style, with a title and the names of its axes."""
     layout = {
         "template": TEMPLATE,
         "height": 360,

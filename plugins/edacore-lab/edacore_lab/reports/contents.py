@@ -90,9 +90,8 @@ def _constraints(result: eda.Result) -> Iterator[Section]:
         table = pd.DataFrame(rows, columns=["name", "value", "must be", "holds"])
         table = table.sort_values("holds", kind="stable")[:_MOST_ROWS]
         note = f"At the best solution, {sum(row[-1] for row in rows):,} of {len(rows):,} hold."
-        yield Section(
-            "Constraints", note, table.assign(holds=np.where(table["holds"], "yes", "NO"))
-        )
+        table["holds"] = np.where(table["holds"], "yes", "NO")
+        yield Section("Constraints", note, table)
 
 
 def _named(values: Any, name: str) -> list[tuple[str, float]]:

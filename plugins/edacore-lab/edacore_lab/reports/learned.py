@@ -63,6 +63,8 @@ class Links:
 
 
 class Learned:
+    """The dependencies that a run's models held."""
+
     def __init__(self, result: eda.Result) -> None:
         self.result = result
         if result.model is not None:

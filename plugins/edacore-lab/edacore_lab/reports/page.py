@@ -19,6 +19,8 @@ _PLOTLY_CONFIG = {"displaylogo": False, "showSendToCloud": False, "responsive": 
 
 @dataclass(frozen=True)
 class Section:
+    """A heading, and whichever of a note, a table, figures and a listing stand under it."""
+
     heading: str
     note: str = ""
     table: pd.DataFrame | None = None
@@ -35,6 +37,7 @@ class Report:
     sections: list[Section]
 
     def html(self) -> str:
+        """The whole page, with Plotly inside it."""
         numbers = count()
 
         def as_html(figure: Any) -> Any:
@@ -54,6 +57,7 @@ class Report:
         )
 
     def save(self, path: str | PathLike[str]) -> None:
+        """Write `html()`."""
         with eda.replacing(path) as file:
             file.write(self.html().encode())
 

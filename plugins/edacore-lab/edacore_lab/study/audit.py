@@ -5,16 +5,22 @@ each set of values that it has been seen to give is a version with runs of its o
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 import edacore as eda
 from edacore_lab.bisection import finished_run
-from edacore_lab.study.runs import Outcome, Run, Witness, witness
+from edacore_lab.study.runs import Outcome, Run, Witness, numbers_of, witness
 
 _PROBES = 4
-_CHANGES = {"evaluation.cache": False, "evaluation.noisy": False}
+_CHANGES = {
+    "evaluation.cache": False,
+    "evaluation.noisy": False,
+    "evaluation.asynchronous": None,
+    "evaluation.batch_size": None,
+}
 
 
 class Version(NamedTuple):
@@ -55,41 +61,46 @@ class Audit:
         order = sorted(range(len(blank)), key=lambda n: (blank[n], bool(disputed[n])))
         number = next((n for n in order if self._is_noise(disputed[n], space)), len(order))
         has_probes = number < len(self.versions) and self.versions[number].probes
-        return {"version": number, "probes": [] if has_probes else self._evaluate(_PROBES, {})}
+        return {"version": number, "probes": [] if has_probes else self._probes()}
 
     def _disputed(self, version: Version, space: eda.Space) -> list[Witness]:
         """The witnesses that a fresh draw does not match exactly.
 
         Best solutions count only if the probes match, since under noise their values were lucky.
         """
-        for witnesses in version:
-            if disputed := [each for each in witnesses if self._draw(each, space) != each[1]]:
+        for witnesses in filter(None, version):
+            pairs = zip(witnesses, self._draws(space, witnesses), strict=True)
+            if disputed := [stored for stored, fresh in pairs if fresh != stored[1]]:
                 return disputed[:_PROBES]
         return []
 
     def _is_noise(self, disputed: list[Witness], space: eda.Space) -> bool:
         stored = [values for _, values in disputed]
-        return not disputed or eda.still_agrees(
-            disputed, stored, lambda some: [self._draw(each, space) for each in some]
-        )
+        return not disputed or eda.still_agrees(disputed, stored, partial(self._draws, space))
 
-    def _draw(self, stored: Witness, space: eda.Space) -> list[float]:
-        changes = {"initial": space.decode(np.array([stored[0]], space.dtype))}
-        if getattr(self.run.config().problem, "repair", None):  # it has been repaired already
+    def _draws(self, space: eda.Space, witnesses: list[Witness]) -> list[list[float]]:
+        genomes = np.array([genome for genome, _ in witnesses], space.dtype)
+        changes = {"initial": space.decode(genomes), "evaluation.record": True}
+        if getattr(self.run.config().problem, "repair", None):  # they have been repaired already
             changes["problem.repair"] = None
-        found = self._evaluate(1, changes)
-        return found[0][1] if found else [np.nan] * len(stored[1])
+        result = self._evaluate(len(genomes), changes)
+        records = result.records() if result and result.records else []
+        found = {record["row"]: numbers_of(record) for record in records if "error" not in record}
+        return [found.get(row, [np.nan] * len(old)) for row, (_, old) in enumerate(witnesses)]
 
-    def _evaluate(self, count: int, changes: dict[str, Any]) -> list[Witness]:
+    def _probes(self) -> list[Witness]:
+        result = self._evaluate(_PROBES, {})
+        return list(map(witness, result.solutions if result else []))
+
+    def _evaluate(self, count: int, changes: dict[str, Any]) -> eda.Result | None:
         """Through a run, so that time limits, workers and commands are dealt with as ever."""
         config = self.run.config()
         stop = {"max_evaluations": count, "max_seconds": config.stop.max_seconds}
         changes = changes | {"algorithm": {"strategy": _RandomProbes()}, "stop": stop}
         try:
-            solutions = finished_run(eda.load_config(config, _CHANGES | changes)).solutions
+            return finished_run(eda.load_config(config, _CHANGES | changes))
         except eda.ObjectiveError as error:
-            solutions = error.result.solutions if error.result else []
-        return list(map(witness, solutions))
+            return error.result
 
 
 class _RandomProbes(eda.Strategy):

@@ -16,6 +16,7 @@ _GOALS = {"minimize": ioh.OptimizationType.MIN, "maximize": ioh.OptimizationType
 
 
 def write_ioh(rows: list[dict[str, Any]], folder: Path) -> None:
+    """Write a study's rows into a new or empty folder, with one inside for each algorithm."""
     check_ioh_folder(folder)
     problems: dict[str, int] = {}
     instances: dict[str, int] = {}

@@ -75,7 +75,8 @@ def default_store(study: Path) -> Path:
 def _audited(cells: list[Cell], store: Store, runner: Serial) -> list[Cell]:
     """The cells, each with the version of its objective that fresh values show."""
     runs = {cell.run.problem: cell.run for cell in cells if cell.run.version is not None}
-    waiting, started, versions = list(runs.values()), 0, {}
+    waiting, started = list(runs.values()), 0
+    versions: dict[str, int] = {}
     while len(versions) < len(runs):
         while waiting and runner.has_room(started - len(versions)):
             runner.start(Audit(run := waiting.pop(), store.versions(run.problem)))

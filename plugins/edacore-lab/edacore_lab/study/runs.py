@@ -20,7 +20,7 @@ from edacore_lab.study.clock import ProcessorClock
 from edacore_lab.study.identity import digest
 
 Outcome = dict[str, Any]
-# A genome, and its values followed by its violation.
+# A genome, and what `numbers_of` gives for its evaluation.
 Witness = tuple[list[float], list[float]]
 
 _LONGEST_CURVE = 200
@@ -71,12 +71,21 @@ class Run:
         return perform(self)
 
     def failure(self, message: str) -> Outcome:
+        """The outcome of this run if it fails with `message`."""
         return {"seed": self.overrides["seed"], "stop_reason": "error", "error": public(message)}
 
 
 def witness(solution: eda.Solution) -> Witness:
     """What an audit needs to evaluate a solution again and compare."""
-    return solution.stored.tolist(), [*np.ravel(solution.value).tolist(), solution.violation]
+    returned = {"value": solution.value, "violation": solution.violation} | solution.labelled
+    return solution.stored.tolist(), numbers_of(returned)
+
+
+def numbers_of(returned: Mapping[str, Any]) -> list[float]:
+    """An evaluation's values and violation, and the sums of its constraints and equalities."""
+    parts = (returned.get(key, []) for key in ("constraints", "equalities"))
+    sums = [np.nansum(np.hstack([0, *(p.values() if isinstance(p, dict) else p)])) for p in parts]
+    return list(map(float, [*np.ravel(returned["value"]), returned["violation"], *sums]))
 
 
 def public(text: str) -> str:

@@ -80,6 +80,8 @@ class Extras(eda.Options):
 
 
 class ProblemExtras(Extras):
+    """What a study, or one of its problems, may add besides."""
+
     instances: Instances | None = Field(
         None, description="Values of problem.seed; or tables of problem keys and a target."
     )

@@ -18,6 +18,7 @@ def expected_cost(runs: pd.DataFrame, cost: str) -> float:
 
 
 def summary(frame: pd.DataFrame) -> pd.DataFrame:
+    """A row for each problem and algorithm: successes, expected running times and medians."""
     rows, constrained = [], (frame["violation"] > 0).any()
     for (problem, algorithm), runs in _by(frame, "problem", "algorithm"):
         judged = _with_goals(runs)
@@ -92,6 +93,7 @@ def _splits_an_algorithm(runs: pd.DataFrame, key: str) -> bool:
 
 
 def scaling(frame: pd.DataFrame, cost: str) -> pd.DataFrame:
+    """The slope of log expected `cost` against log size, with a 95% interval, for each series."""
     from scipy import stats
 
     rows = []
@@ -133,10 +135,12 @@ def rank_tests(frame: pd.DataFrame, cost: str, baseline: str) -> pd.DataFrame:
 
 
 def brief(number: float) -> str:
+    """A number as the tables show it."""
     return f"{number:,.0f}" if 1e4 <= abs(number) < 1e12 else f"{number:.4g}"
 
 
 def html_table(table: pd.DataFrame) -> str:
+    """The table without its empty columns, and with all text escaped."""
     shown = table.dropna(axis=1, how="all")
     return str(shown.to_html(index=False, border=0, na_rep="-", float_format=brief, escape=True))
 

@@ -63,10 +63,12 @@ class Store:
         query("INSERT INTO study VALUES (?, ?, ?)", [json.dumps(facts), self._revision, signature])
 
     def outcome(self, key: str) -> Outcome | None:
+        """The stored outcome of a run; None if it has to be made."""
         found = self._database.execute("SELECT outcome FROM runs WHERE key = ?", [key]).fetchone()
         return json.loads(found[0]) if found and key not in self._retried else None
 
     def add_run(self, run: Run, outcome: Outcome) -> None:
+        """Store an outcome at once, and keep its best solution for audits."""
         if best := outcome.pop("witness", None):
             self.add_witnesses(run.problem, run.version or 0, [best], probe=False)
         row = run.key, json.dumps(outcome, default=float), "error" in outcome
@@ -88,6 +90,7 @@ class Store:
         self._database.executemany("INSERT OR IGNORE INTO witnesses VALUES (?, ?, ?, ?)", rows)
 
     def add_rows(self, job: int, rows: Rows) -> None:
+        """Enter the rows of a job that has finished."""
         values = [(job, json.dumps(labels), key, self._revision) for labels, key in rows]
         self._database.executemany("INSERT INTO rows VALUES (?, ?, ?, ?)", values)
 
