@@ -132,6 +132,21 @@ def test_a_stalled_population_makes_way_for_a_larger_one(population, sizes):
     assert seen[::2] == seen[1::2] == sizes
 
 
+def test_pairwise_contests_keep_constraint_values_with_their_solutions():
+    seen = []
+
+    class Watching(eda.default_registry().get("replacement", "pairwise")):
+        def replace(self, population, offspring, context):
+            kept = super().replace(population, offspring, context)
+            seen.append((kept.outputs.constraints[:, 0] == 3 - kept.genomes[:, 1]).all())
+            return kept
+
+    algorithm = {"preset": "nhbsa", "replacement": Watching()}
+    keywords = {"constraints": lambda x: 3 - x[1], "max_generations": 5, "seed": 0}
+    eda.minimize(lambda x: x[0], eda.Permutation(8), algorithm=algorithm, **keywords)
+    assert seen == [True] * 4
+
+
 def test_a_restriction_follows_the_distances_of_an_assignment():
     problem = instance("qap", 10, 0)
     algorithm = {"preset": "dteda", "restriction": {"name": "distance", "threshold": 2}}

@@ -1,5 +1,7 @@
 """The replacement that goes with templates."""
 
+import numpy as np
+
 from edacore import Context, Population, Replacement
 
 
@@ -9,6 +11,10 @@ class Pairwise(Replacement):
     def replace(
         self, population: Population, offspring: Population, context: Context
     ) -> Population:
-        wins = (offspring.costs <= population.costs).nonzero()[0]
-        population.put(wins, offspring.take(wins))
+        wins = offspring.costs <= population.costs
+        if population.outputs is None:  # populations start at four, so each call of numpy counts
+            np.copyto(population.genomes, offspring.genomes, where=wins[:, None])
+            np.copyto(population.costs, offspring.costs, where=wins)
+        else:
+            population.put(rows := np.flatnonzero(wins), offspring.take(rows))
         return population
