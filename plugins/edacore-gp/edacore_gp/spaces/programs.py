@@ -39,7 +39,7 @@ _RANDOM_LEAVES = 0.3, 1e-9
 class Programs(Space):
     """Trees of functions over inputs, from a set of functions or from a grammar."""
 
-    repair = Space.repair
+    repair = Space.repair  # type: ignore[pydantic-field]
     family = "program"
     positional = ("functions", "inputs")
 
