@@ -27,13 +27,10 @@ from .config.load import read_table as read_table
 from .config.schema import Config as Config
 from .contracts.capabilities import ConditionalTables as ConditionalTables
 from .contracts.capabilities import ExactSampling as ExactSampling
-from .contracts.capabilities import ForestShape as ForestShape
 from .contracts.capabilities import LinkageSets as LinkageSets
 from .contracts.capabilities import LocalConditionals as LocalConditionals
 from .contracts.capabilities import LogProbability as LogProbability
-from .contracts.capabilities import PairBias as PairBias
 from .contracts.capabilities import ParentConditionals as ParentConditionals
-from .contracts.capabilities import Recentring as Recentring
 from .contracts.distribution import Distribution as Distribution
 from .contracts.distribution import FittedModel as FittedModel
 from .contracts.kinds import Algorithm as Algorithm
@@ -55,6 +52,9 @@ from .contracts.kinds import Seeding as Seeding
 from .contracts.kinds import Selection as Selection
 from .contracts.kinds import Strategy as Strategy
 from .contracts.kinds import Surrogate as Surrogate
+from .contracts.model_capabilities import ForestShape as ForestShape
+from .contracts.model_capabilities import PairBias as PairBias
+from .contracts.model_capabilities import Recentring as Recentring
 from .contracts.run_view import Budget as Budget
 from .contracts.run_view import DemeState as DemeState
 from .contracts.run_view import History as History

@@ -1,11 +1,14 @@
 """Runs an optimisation to its end."""
 
+import inspect
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from typing import Any, Literal, TypedDict, Unpack
 
+from edacore.config.custom import Custom
 from edacore.config.load import Source, keyword_paths, load_config
 from edacore.config.plan import Plan, plan
+from edacore.config.schema import Config, Evaluation, Stop
 from edacore.engine.loop import Callback, Engine
 from edacore.errors import ConfigError, ObjectiveError
 from edacore.execution.evaluator import Evaluator
@@ -16,7 +19,6 @@ from edacore.plugins.registry import Registry
 from edacore.problem.base import Direction
 from edacore.processes import interrupting_on_signals
 from edacore.result.result import Result
-from edacore.spaces.base import Space
 
 
 class Keywords(TypedDict, total=False):
@@ -51,23 +53,32 @@ class Keywords(TypedDict, total=False):
     threads: int | None
     checkpoint: Any
     allow_edited_objective: bool
-    # Gets the result so far after each generation, and ends the run by returning True.
     callback: Callback | None
     progress: bool
     registry: Registry | None
 
 
-def minimize(objective: Any, space: Space, **keywords: Unpack[Keywords]) -> Result:
-    """Find the solution in `space` with the least value of `objective`."""
+_OWN_KEYWORDS = {
+    "callback": "Gets the result so far after each generation. Returning True ends the run.",
+    "progress": "Show progress on standard error.",
+    "registry": "Where names are looked up. By default, among the installed plugins.",
+}
+
+
+def minimize(objective: Any, space: Any, **keywords: Unpack[Keywords]) -> Result:
+    """Find the solution in `space` with the least value of `objective`.
+
+    `space` is a `Space`, a list of (low, high) bounds, or a dict of spaces by name.
+    """
     return _optimize("minimize", objective, space, keywords)
 
 
-def maximize(objective: Any, space: Space, **keywords: Unpack[Keywords]) -> Result:
+def maximize(objective: Any, space: Any, **keywords: Unpack[Keywords]) -> Result:
     """Find the solution in `space` with the greatest value of `objective`."""
     return _optimize("maximize", objective, space, keywords)
 
 
-def _optimize(direction: Direction, objective: Any, space: Space, keywords: Keywords) -> Result:
+def _optimize(direction: Direction, objective: Any, space: Any, keywords: Keywords) -> Result:
     one = None if keywords.get("directions") else direction
     return run({"problem": {"objective": objective, "space": space, "direction": one}}, **keywords)
 
@@ -78,6 +89,20 @@ def run(config: Source, **keywords: Unpack[Keywords]) -> Result:
     registry = keywords.pop("registry", None)
     loaded = load_config(config, keyword_paths(keywords), registry)
     return execute(plan(loaded, registry), callback, progress)
+
+
+def _document_keywords(*functions: Callable[..., Any]) -> None:
+    """Have `help` list each keyword, with what the config's reference says of it."""
+    tables = (Config, Stop, Evaluation, Custom)
+    texts = {
+        key: field.description for table in tables for key, field in table.model_fields.items()
+    }
+    lines = [f"    {key}: {(texts | _OWN_KEYWORDS)[key]}" for key in Keywords.__annotations__]
+    for function in functions:
+        function.__doc__ = "\n".join([f"{inspect.getdoc(function)}\n\nKeywords:", *lines])
+
+
+_document_keywords(minimize, maximize, run)
 
 
 def execute(ready: Plan, callback: Callback | None, progress: bool) -> Result:
@@ -106,7 +131,7 @@ def _drive(engine: Engine, progress: bool) -> None:
         stack.enter_context(interrupting_on_signals())
         stack.enter_context(using_threads(engine.plan.config.threads))
         if progress:
-            from edacore.cli.progress import showing_progress
+            from edacore.execution.progress import showing_progress
 
             stack.enter_context(showing_progress(engine))
         if program := program_of(engine.plan.problem.objective):
@@ -116,8 +141,7 @@ def _drive(engine: Engine, progress: bool) -> None:
         if (checkpoint := engine.recorder.checkpoint) is not None:
             with engine.run.clock.paused():
                 checkpoint.audit(evaluator.evaluate_aside)
-        engine.start()
-        evaluator.run()
+        evaluator.start()
 
 
 def _evaluator(engine: Engine) -> Evaluator:

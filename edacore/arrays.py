@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 T = TypeVar("T")
 
+# Any numpy array.
 Array: TypeAlias = NDArray[Any]
 # One solution a row, C-contiguous, in the space's own dtype.
 Genomes: TypeAlias = NDArray[Any]

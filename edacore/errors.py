@@ -4,10 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from difflib import get_close_matches
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from edacore.result.result import Result
+from typing import Any
 
 # Beside a likely guess, a longer list of choices would bury it.
 _MOST_LISTED = 50
@@ -39,10 +36,11 @@ class ObjectiveError(EdaError):
     def __init__(self, message: str, solution: Any = None) -> None:
         super().__init__(message)
         self.solution = solution
-        self.result: Result | None = None
+        self.result: Any = None
 
 
 def choices(names: Iterable[str]) -> str:
+    """The end of a message that lists these names."""
     return "choose from: " + (", ".join(sorted(set(names))) or "(none installed)")
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, reduce
+from functools import reduce
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -29,6 +29,7 @@ class Columns(State):
 
     @property
     def constrained(self) -> bool:
+        """Whether there is any constraint."""
         return bool(self.constraints or self.equalities)
 
     def union(self, other: "Columns") -> "Columns":
@@ -38,7 +39,7 @@ class Columns(State):
         return Columns(self.objectives, constraints, equalities)
 
 
-_columns = cache(Columns)
+_ONE_VALUE = Columns()
 
 
 @dataclass(slots=True)
@@ -51,19 +52,21 @@ class Outputs(State):
     @classmethod
     def of(cls, values: Array) -> "Outputs":
         """Without constraints. `values` has a number, or a row of them, for each solution."""
-        objectives = values.shape[1] if values.ndim == 2 else 1
-        table = np.zeros((len(values), VALUE + objectives))
-        table[:, VALUE if values.ndim == 1 else slice(VALUE, None)] = values
-        if values.dtype.kind in "iuO" and values.ndim == 1:
+        if values.ndim == 2:
+            table = np.hstack([np.zeros((len(values), VALUE)), values.astype(np.float64)])
+            return cls(table, Columns(values.shape[1]))
+        table = np.zeros((len(values), VALUE + 1))
+        table[:, VALUE] = values
+        if values.dtype.kind in "iuO":
             for row in np.flatnonzero(np.abs(table[:, VALUE]) >= 2**53):
                 if isinstance(values[row], int | np.integer):
                     table[row, RESIDUE] = int(values[row]) - int(table[row, VALUE])
-        return cls(table, _columns(objectives))
+        return cls(table, _ONE_VALUE)
 
     @classmethod
     def failures(cls, count: int, objectives: int) -> "Outputs":
         """Rows of NaN."""
-        return cls.of(np.full((count, objectives), np.nan))
+        return cls.of(np.full(count if objectives == 1 else (count, objectives), np.nan))
 
     @classmethod
     def joined(cls, parts: Sequence["Outputs"]) -> "Outputs":
@@ -121,9 +124,11 @@ class Outputs(State):
         }
 
     def take(self, rows: Array | slice) -> "Outputs":
+        """These rows."""
         return Outputs(self.table[rows], self.columns)
 
     def join(self, other: "Outputs") -> "Outputs":
+        """The rows of both."""
         return Outputs.joined([self, other])
 
     def put(self, rows: Array | slice, other: "Outputs") -> None:

@@ -42,5 +42,11 @@ def test_the_main_example():
     assert eda.run(ROOT / "docs/examples/spin-glass.toml").value <= -384
 
 
-def test_the_reference_is_current():
-    assert reference.PAGE.read_text() == reference.page(), "run: python -m tests.reference"
+@pytest.mark.parametrize("page", reference.PAGES, ids=name)
+def test_the_generated_pages_are_current(page):
+    assert page.read_text() == reference.PAGES[page](), "run: python -m tests.reference"
+
+
+def test_every_public_name_says_what_it_is():
+    entries = re.split("\n### ", (ROOT / "docs/python.md").read_text())[1:]
+    assert [each for each in entries if not re.search(r"\n\n(?!`[^`]*`$|-|#)\S", each, re.M)] == []

@@ -27,6 +27,7 @@ Entry: TypeAlias = dict[str, Any]
 
 
 def sealed(entry: Mapping[str, Any]) -> bytes:
+    """An entry as a line, with its checksum."""
     body = json_bytes(entry)[:-1]
     return b'%b,"crc":%d}\n' % (body, crc32(body))
 

@@ -16,6 +16,7 @@ VERSION = 2
 
 
 def write(path: Path, label: dict[str, Any], state: Any) -> None:
+    """Replace the file with this state, and a label that says whose it is."""
     arrays: dict[str, Any] = {}
     outline = {"version": VERSION, "label": label, "state": flatten(state, arrays)}
     text = np.frombuffer(json.dumps(outline).encode(), np.uint8)

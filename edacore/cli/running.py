@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from edacore.api import execute
-from edacore.cli.progress import announcing_compilation, say
 from edacore.config.load import Source, load_config
 from edacore.config.plan import Plan, plan
 from edacore.errors import ConfigError, InputError, choices
+from edacore.execution.progress import announcing_compilation, say
 from edacore.files import check_outputs, json_bytes
 from edacore.plugins.registry import default_registry
 from edacore.result.result import Result

@@ -62,7 +62,8 @@ class Component(Options):
     @model_validator(mode="wrap")
     @classmethod
     def _look_up(cls, value: Any, handler: Any, info: ValidationInfo) -> Any:
-        if "kind" not in vars(cls) or isinstance(value, cls):
+        generic = cls.__pydantic_generic_metadata__["origin"]  # as in a field of `Model[Coins]`
+        if "kind" not in vars(generic or cls) or isinstance(value, cls):
             return handler(value)
         if isinstance(value, type):
             raise ValueError(f"give an instance, {value.__name__}(), rather than the class")
@@ -72,7 +73,10 @@ class Component(Options):
         if not isinstance(name, str):
             names = choices(entry.name for entry in registry.entries(cls.kind))
             raise ValueError(f'expected a name, or a table with a "name"; {names}')
-        return registry.get(cls.kind, name).model_validate(options, context=info.context)
+        # A nested part may be meant for another space, so only the outermost is held to this one.
+        context = dict(info.context or {})
+        chosen = registry.get(cls.kind, name, context.pop("suits", None))
+        return chosen.model_validate(options, context=context)
 
     @classmethod
     def offering_types(cls) -> tuple[type, ...]:
@@ -125,5 +129,7 @@ def _existing(path: Path) -> Path:
     return path
 
 
+# An option that holds a path. In a config file, a relative one starts from that file's folder.
 ConfigPath = Annotated[Path, AfterValidator(beside_config)]
+# The same, for a file that must exist.
 InputFile = Annotated[ConfigPath, AfterValidator(_existing)]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import cache
 from typing import Any, TypeAlias, TypeVar
 
 from typing_extensions import get_protocol_members, is_protocol
@@ -21,9 +22,11 @@ def capability(kind: C) -> C:
     A `Protocol` is offered by any class that has its members, and another class by its subclasses.
     """
     CAPABILITIES[name_of(kind)] = kind
+    offered_by.cache_clear()
     return kind
 
 
+@cache
 def name_of(need: Need) -> str:
     """A capability's name in messages and in `offers`."""
     return need if isinstance(need, str) else re.sub(r"\B(?=[A-Z])", "-", need.__name__).lower()
@@ -35,6 +38,7 @@ def placeholder(method: F) -> F:
     return method
 
 
+@cache
 def implements(candidate: type, kind: type) -> bool:
     """Whether instances of `candidate` have the capability `kind`."""
     if not is_protocol(kind):
@@ -42,6 +46,7 @@ def implements(candidate: type, kind: type) -> bool:
     return all(_has(candidate, member) for member in get_protocol_members(kind))
 
 
+@cache
 def offered_by(*candidates: type) -> tuple[str, ...]:
     """The names of the capabilities that any of these classes has."""
     return tuple(

@@ -16,12 +16,14 @@ class _UnknownKey(ValueError):
 
 
 def refuse_unknown_keys(table: Mapping[str, Any], known: Iterable[str]) -> None:
+    """Raise an error that `at` reports with the nearest known key."""
     for key in table:
         if key not in known:
             raise _UnknownKey(key, known)
 
 
 def explain(error: ValidationError, root: str) -> ConfigError:
+    """The most telling of pydantic's faults, under its path from `root`."""
     faults = error.errors()
     # A union reports each of its branches; ours, or a bound, says more than a type mismatch.
     fault = next((f for f in faults if not f["type"].endswith(("_type", "_parsing"))), faults[0])

@@ -1,6 +1,7 @@
 """Turns the `[algorithm]` table into components that are known to fit together."""
 
 from collections.abc import Mapping
+from functools import partial
 from operator import index
 from pathlib import Path
 from typing import Any
@@ -27,7 +28,7 @@ def compose(
     """Build the part `root` and all that it uses, from a preset's name or an algorithm table."""
     registry = registry or default_registry()
     algorithm = Algorithm()
-    context = {"registry": registry, "folder": folder}
+    context = {"registry": registry, "folder": folder, "suits": partial(_suits, problem=problem)}
     given = _given(spec)
     table = _over_preset(given, algorithm, problem, registry)
     sized = table.get("population", "auto") != "auto"
@@ -122,7 +123,10 @@ def _check_fit(algorithm: Algorithm, problem: Problem, registry: Registry) -> No
             for need in [need for need in needs if need not in offered]:
                 raise ConfigError(
                     f'"{name}" needs "{need}", which neither the problem nor another part offers; '
-                    + (_offering(need, registry) or _fitting(key, algorithm, problem, registry))
+                    + (
+                        _offering(need, problem, registry)
+                        or _fitting(key, algorithm, problem, registry)
+                    )
                 )
             component.check(problem)
 
@@ -148,8 +152,9 @@ def _fitting(key: str, algorithm: Algorithm, problem: Problem, registry: Registr
     )
 
 
-def _offering(need: str, registry: Registry) -> str:
+def _offering(need: str, problem: Problem, registry: Registry) -> str:
     for key in KINDS:
-        if names := [name for name, each in registry.working(key).items() if need in each.offers]:
+        suited = (pair for pair in registry.working(key).items() if _suits(pair[1], problem))
+        if names := [name for name, each in suited if need in each.offers]:
             return f"for the {key}, {choices(names)}"
     return ""

@@ -15,6 +15,7 @@ import numpy as np
 from numba.extending import is_jitted
 from pydantic import AfterValidator, Field, ValidationInfo, model_validator
 
+from edacore.arrays import Array, Genomes
 from edacore.components.base import ConfigPath, beside_config
 from edacore.contracts.kinds import ProblemSpec
 from edacore.errors import InputError, Unfit, unknown
@@ -22,7 +23,6 @@ from edacore.objectives.command import Program
 from edacore.objectives.compiled import Compiled
 from edacore.objectives.functions import Objective, Vectorized
 from edacore.objectives.returns import Reader
-from edacore.population import Array, Genomes
 from edacore.problem.base import Direction, Problem
 from edacore.problem.terms import Sum
 from edacore.spaces.base import Space

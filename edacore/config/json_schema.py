@@ -19,6 +19,7 @@ class _Generator(GenerateJsonSchema):
 
 
 def config_schema(registry: Registry) -> dict[str, Any]:
+    """The schema, as JSON data."""
     bases: dict[str, Any] = {**KINDS, "problem": ProblemSpec, "representation": Space}
     members = {kind: registry.working(kind) for kind in bases}
     models = [Config, *bases.values(), *(c for named in members.values() for c in named.values())]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from time import perf_counter
 from typing import Any
 
+from edacore.arrays import Genomes
 from edacore.components.base import as_config
 from edacore.components.messages import at
 from edacore.config.compose import compose
@@ -14,7 +15,6 @@ from edacore.contracts.kinds import Algorithm
 from edacore.errors import ConfigError, InputError
 from edacore.memory import require_memory
 from edacore.plugins.registry import Registry, default_registry
-from edacore.population import Genomes
 from edacore.problem.base import Problem
 from edacore.problem.terms import Sum
 from edacore.spaces.base import Space

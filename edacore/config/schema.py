@@ -30,12 +30,17 @@ Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 class Stop(Options):
     """When a run ends: at the first of these, or at an optimum that the problem can prove."""
 
-    max_evaluations: Count | None = Field(None, description="Never exceeded.")
-    max_seconds: Seconds | None = Field(None, description="Compilation is left out.")
-    max_generations: Count | None = Field(None, description="The first population counts as one.")
-    target: StrictInt | FiniteFloat | None = Field(None, description="A value that is good enough.")
+    max_evaluations: Count | None = Field(default=None, description="Never exceeded.")
+    max_seconds: Seconds | None = Field(default=None, description="Compilation is left out.")
+    max_generations: Count | None = Field(
+        default=None, description="The first population counts as one."
+    )
+    target: StrictInt | FiniteFloat | None = Field(
+        default=None, description="A value that is good enough."
+    )
     stall: Count | None = Field(
-        None, description="Evaluations without an improvement. Automatic if there is no budget."
+        default=None,
+        description="Evaluations without an improvement. Automatic if there is no budget.",
     )
 
 
@@ -43,26 +48,32 @@ class Evaluation(Options):
     """How the objective is called."""
 
     workers: Annotated[Count, Field(le=4096)] | None = Field(
-        None, description="Local processes; with an executor, the tasks that it runs at once."
+        default=None,
+        description="Local processes; with an executor, the tasks that it runs at once.",
     )
-    executor: Any = Field(None, description="A concurrent.futures executor or a Dask client.")
-    timeout: Seconds | None = Field(None, description="The time limit of one evaluation.")
+    executor: Any = Field(
+        default=None, description="A concurrent.futures executor or a Dask client."
+    )
+    timeout: Seconds | None = Field(default=None, description="The time limit of one evaluation.")
     on_error: Literal["raise", "skip"] = Field(
-        "raise", description='"skip" ranks a failed evaluation worst and goes on.'
+        default="raise", description='"skip" ranks a failed evaluation worst and goes on.'
     )
     asynchronous: bool | None = Field(
-        None, description="Use each result as it arrives. The default with workers and a proposer."
+        default=None,
+        description="Use each result as it arrives. The default with workers and a proposer.",
     )
     cache: bool | None = Field(
-        None, description="Evaluate no solution twice. The default for auto on your own objective."
+        default=None,
+        description="Evaluate no solution twice. The default for auto on your own objective.",
     )
     noisy: bool | None = Field(
-        None, description="Report the best mean of repeated evaluations. By default auto tests it."
+        default=None,
+        description="Report the best mean of repeated evaluations. By default auto tests it.",
     )
     batch_size: Count | None = Field(
-        None, description="The most solutions evaluated between two looks at the target."
+        default=None, description="The most solutions evaluated between two looks at the target."
     )
-    record: bool = Field(False, description="Keep every evaluation for result.table().")
+    record: bool = Field(default=False, description="Keep every evaluation for result.table().")
 
     @field_validator("executor")
     @classmethod
@@ -81,21 +92,27 @@ class Evaluation(Options):
 class Config(Options):
     """Everything that describes a run."""
 
-    seed: Annotated[int, Field(ge=0)] | None = Field(None, description="Drawn if left out.")
+    seed: Annotated[int, Field(ge=0)] | None = Field(default=None, description="Drawn if left out.")
     problem: ProblemSpec = Field(description="A registered problem, or an objective and a space.")
-    algorithm: Any = Field("auto", description="A preset's name, or a table of parts.")
+    algorithm: Any = Field(default="auto", description="A preset's name, or a table of parts.")
     stop: Stop = Field(default_factory=Stop, description="When the run ends.")
     evaluation: Evaluation = Field(default_factory=Evaluation, description="How to evaluate.")
-    initial: Any = Field(None, description="A solution, or several, to evaluate and start from.")
+    initial: Any = Field(
+        default=None, description="A solution, or several, to evaluate and start from."
+    )
     earlier: Any = Field(
-        None, description="Evaluations to start from, unrepeated: a checkpoint or a table."
+        default=None, description="Evaluations to start from, unrepeated: a checkpoint or a table."
     )
     threads: Annotated[Count, Field(le=256)] | None = Field(
-        None, description="For kernels and BLAS. NUMBA_NUM_THREADS, or all cores, by default."
+        default=None,
+        description="For kernels and BLAS. NUMBA_NUM_THREADS, or all cores, by default.",
     )
-    checkpoint: ConfigPath | None = Field(None, description="A folder to save to and resume from.")
+    checkpoint: ConfigPath | None = Field(
+        default=None, description="A folder to save to and resume from."
+    )
     allow_edited_objective: bool = Field(
-        False, description="Resume a checkpoint without testing its values against the objective."
+        default=False,
+        description="Resume a checkpoint without testing its values against the objective.",
     )
     # Where the relative paths in `algorithm` start. Its parts are built once the problem is.
     _folder: Path = PrivateAttr(default_factory=Path)

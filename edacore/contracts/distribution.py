@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from edacore.arrays import Array, Genomes
 from edacore.components.capability import placeholder
 from edacore.errors import EdaError
-from edacore.population import Array, Genomes
 from edacore.state import State
 
 if TYPE_CHECKING:
@@ -23,6 +23,7 @@ class Distribution(State):
 
     @property
     def directed(self) -> bool:
+        """Whether its `edges` have a direction."""
         return True
 
     @property
@@ -69,6 +70,7 @@ class FittedModel:
 
     @classmethod
     def of(cls, distribution: Distribution, space: Space) -> FittedModel:
+        """A distribution over this space."""
         return cls(distribution, distribution.names() or space.variables, space)
 
     def sample(self, count: int, seed: int | None = None) -> Any:

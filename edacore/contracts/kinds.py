@@ -6,11 +6,12 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any, ClassVar, Generic, Literal, NamedTuple, Protocol, TypeAlias
+from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeAlias
 
 from pydantic import Field
 from typing_extensions import TypeVar
 
+from edacore.arrays import Array, Costs, Genomes, Steps
 from edacore.components.base import Component, as_config
 from edacore.components.capability import capability
 from edacore.contracts.capabilities import ExactSampling
@@ -18,7 +19,7 @@ from edacore.contracts.distribution import Distribution, FittedModel
 from edacore.contracts.run_view import RunView
 from edacore.outputs import Outputs
 from edacore.plugins.registry import Registry
-from edacore.population import Array, Costs, Genomes, Population, Steps
+from edacore.population import Population
 from edacore.problem.base import Problem
 from edacore.problem.graph import Graph
 from edacore.spaces.base import Space
@@ -36,7 +37,9 @@ class ProblemSpec(Component):
     kind: ClassVar[str] = "problem"
     default_name = "custom"
 
-    black_box: bool = Field(False, description="Hide the problem's structure from the algorithm.")
+    black_box: bool = Field(
+        default=False, description="Hide the problem's structure from the algorithm."
+    )
 
     @abstractmethod
     def build(self) -> Problem:
@@ -165,13 +168,11 @@ class ScoreTables(NamedTuple):
 
 
 @capability
-class CountScores(Protocol):
-    """A metric that scores discrete counts by tables."""
-
-    def tables(self, rows: int, values: int, contexts: float) -> ScoreTables: ...
+class CountScores:
+    """What every `CountMetric` offers."""
 
 
-class CountMetric(Metric):
+class CountMetric(Metric, CountScores):
     """A metric over discrete counts. Higher is better."""
 
     @abstractmethod

@@ -69,7 +69,8 @@ class DemeState(State):
 
 
 class RunView(ABC):
-    """
+    """The part of a `Context` that does not depend on the algorithm.
+
     Attributes:
         problem: what this run, or this child run, optimises.
         space: the problem's.
@@ -125,11 +126,13 @@ class RunView(ABC):
 
     @property
     @abstractmethod
-    def history(self) -> History: ...
+    def history(self) -> History:
+        """The run's evaluations so far, and those in flight."""
 
     @property
     @abstractmethod
-    def budget(self) -> Budget: ...
+    def budget(self) -> Budget:
+        """The evaluations that are spent and planned."""
 
     @property
     @abstractmethod

@@ -8,6 +8,8 @@ from edacore.kernels.compiler import compile_timer
 
 
 class Clock:
+    """A stopwatch that shares its time out among named phases."""
+
     def __init__(self) -> None:
         self.phase = "other"
         self._totals: dict[str, float] = {}

@@ -21,6 +21,7 @@ from edacore.spaces.real import Real
 
 
 def standalone(problem: Problem, algorithm: Algorithm, seed: int | None) -> Context:
+    """A context with no limits, whose yields the caller answers."""
     rng = np.random.default_rng(seed)
     run = Run(problem, Stop(), Books.empty(problem, rng))
     return RunContext(run, Scope.new(problem, rng), problem, algorithm, default_registry())
@@ -29,6 +30,7 @@ def standalone(problem: Problem, algorithm: Algorithm, seed: int | None) -> Cont
 def fit(
     model: Model, data: Any, space: Space | None, seed: int | None, parts: dict[str, Any]
 ) -> FittedModel:
+    """What `Model.fit` does."""
     if len(data) == 0:
         raise InputError("a model needs at least one row to learn from")
     space = space or _space_of(np.asarray(data), model)

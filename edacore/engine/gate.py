@@ -1,7 +1,7 @@
 """The one gate before the objective: repair, validity, the cache, the budget and noise."""
 
 import math
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from typing import TypeAlias, TypeVar
 
 import numpy as np
@@ -35,9 +35,15 @@ class NoiseNoticed(Exception):
 
 
 class Gate:
-    """Turns what a strategy yields into batches that have to be paid for."""
+    """Turns what a strategy yields into batches that have to be paid for.
+
+    Attributes:
+        at_once: may give a whole batch's outputs on the spot, which spares a small one most of the
+            engine's work. If it gives None, the batch goes out as usual.
+    """
 
     def __init__(self, run: Run, batch_size: int | None) -> None:
+        self.at_once: Callable[[Genomes], Outputs | None] | None = None
         self._run = run
         self._batch_size = batch_size or math.inf
 
@@ -107,8 +113,10 @@ class Gate:
         parts: list[Answer] = []
         while count := len(genomes):
             size = int(min(count, self._batch_size, run.limits.check()))
-            batch = Batch(genomes if size == count else genomes[:size], run.ledger.batches)
             run.ledger.batches += 1
+            if size == count and not parts and self.at_once and (outputs := self.at_once(genomes)):
+                return self._settle(genomes, outputs)
+            batch = Batch(genomes if size == count else genomes[:size], run.ledger.batches - 1)
             yield batch
             if size == count and not parts:
                 return batch.answer()
@@ -119,6 +127,15 @@ class Gate:
             return run.rank(nothing)[0], nothing
         costs, outputs = zip(*parts, strict=True)
         return np.concatenate(costs), Outputs.joined(outputs)
+
+    def _settle(self, genomes: Genomes, outputs: Outputs) -> Answer:
+        calls = self._run.ledger.calls
+        try:
+            return self._run.settle(genomes, outputs)
+        except KeyboardInterrupt:
+            if self._run.ledger.calls == calls:  # these evaluations have been paid for
+                self._run.settle(genomes, outputs)
+            raise
 
     def _note_refused(self, refused: int, accepted: int) -> None:
         run, ledger = self._run, self._run.ledger

@@ -28,11 +28,13 @@ class Halt(Exception):
 
 
 class Limits:
-    """
+    """A run's budget, time, goals and patience.
+
     Attributes:
         total_budget: `max_evaluations`, or infinity.
         budget: the same, less what is kept back for the end.
         reserved: rows of batches that are out.
+        timed: whether a time limit is all that there is to plan by.
         reached: the name of a goal that has been met.
     """
 
@@ -47,7 +49,7 @@ class Limits:
         goals = {"target": stop.target, "optimum": problem.optimum}
         self._goals = {name: value for name, value in goals.items() if value is not None}
         self._sign, self.has_goal = int(problem.sign), bool(self._goals)
-        self._timed = stop.max_seconds is not None and stop.max_evaluations is None
+        self.timed = stop.max_seconds is not None and stop.max_evaluations is None
         self._last_plan = 0, 0.0  # the evaluations and seconds at that time
         self.reached: str | None = None
         self._patience, self._factor = stop.stall or math.inf, 0
@@ -71,8 +73,6 @@ class Limits:
 
     def replanned(self, evaluations: int) -> int | None:
         """Now and then, the evaluations that the time limit will allow at the latest rate."""
-        if not self._timed:
-            return None
         (before, then), now = self._last_plan, self.clock.seconds
         if now < min(2 * then, then + _REPLANNING * self.seconds) or now <= then:
             return None
@@ -98,6 +98,16 @@ class Limits:
         covered = int(np.searchsorted(totals, self.budget - ledger.calls - self.reserved, "right"))
         ledger.work += float(spent[covered - 1]) if covered else 0.0
         return covered
+
+    @property
+    def open_ended(self) -> bool:
+        """Whether no option limits the run."""
+        return self._factor > 0
+
+    def open_end(self) -> float:
+        """If so, the evaluations after which the run ends if nothing improves."""
+        waiting = max(self._patience, self._factor * self.ledger.advanced_at)
+        return self.ledger.advanced_at + waiting
 
     def check(self) -> float:
         """Return the remaining budget, or raise `Halt` if no more may be evaluated."""

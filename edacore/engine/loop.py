@@ -28,6 +28,8 @@ Callback = Callable[[Result], object]
 
 _LONGEST_REASON = 500
 _ASIDE = -1
+# A run with no stop option says after this time if it may go on for longer than that.
+_NOTICE_SECONDS, _LONG_SECONDS = 5.0, 120.0
 
 
 class Engine:
@@ -51,11 +53,16 @@ class Engine:
         self._script = Script(plan, self.run, scope, self._after_generation)
         self._schedule = Schedule(self.run, self._script)
         self._started = False
+        self._notice_due = self.run.limits.open_ended
         self._state_is_checked = self.recorder.checkpoint is None
         self._final_timings: dict[str, float] | None = None
 
-    def start(self) -> None:
-        """Run until values are wanted, after replaying what a checkpoint holds."""
+    def start(self, at_once: Callable[[Genomes], Outputs | None] | None = None) -> None:
+        """Run until values are wanted, after replaying what a checkpoint holds.
+
+        `at_once` is offered to the gate, unless evaluations have to be recorded.
+        """
+        self._script.gate.at_once = None if self.recorder.records() else at_once
         self.recorder.open()
         self._started, limits = True, self.run.limits
         if self.run.total:
@@ -160,6 +167,17 @@ class Engine:
             self._schedule.adjust(settings)
             self._review()
 
+    def replan(self, finished: int) -> None:
+        """Look at the clock now that more evaluations are done: to plan anew, or to give notice."""
+        limits = self.run.limits
+        if limits.timed and (planned := limits.replanned(self.evaluations + finished)):
+            self.adjust(replace(self.run.ledger.settings, planned=planned))
+        elif self._notice_due and self.run.clock.seconds > _NOTICE_SECONDS:
+            self._notice_due = False
+            _warn_of_long_run(
+                limits.open_end(), self.evaluations + finished, self.run.clock.seconds
+            )
+
     def deliver(self, batch: Batch, part: Evaluated, error: str = "") -> None:
         """Give the outputs of rows that were taken. The run goes on as far as that allows."""
         self._schedule.handed_out -= len(part.rows)
@@ -170,8 +188,7 @@ class Engine:
             return
         if self.stop_reason is not None:
             return self.deliver_unasked(part.genomes, part.outputs)
-        if planned := self.run.limits.replanned(self.evaluations + len(part.rows)):
-            self.adjust(replace(self.run.ledger.settings, planned=planned))
+        self.replan(len(part.rows))
         self._schedule.fill(batch, part)
         self.recorder.note_evaluations(batch, part, self.run.clock, error)
         self._schedule.advance(batch)
@@ -264,3 +281,19 @@ def _first_state(plan: Plan) -> tuple[Books, Scope]:
     if plan.probed:
         books.ledger.next_probe = FIRST_PROBE
     return books, Scope.new(problem, rng)
+
+
+def _warn_of_long_run(end: float, evaluations: int, seconds: float) -> None:
+    if (left := seconds * (end - evaluations) / evaluations) > _LONG_SECONDS:
+        warnings.warn(
+            f"with no budget, this run ends only once it has stalled: after {end:,.0f} evaluations "
+            f"or more, which at this pace take another {_duration(left)}; give max_evaluations or "
+            "max_seconds, or press Ctrl-C for the best so far",
+            stacklevel=1,
+        )
+
+
+def _duration(seconds: float) -> str:
+    units = {"days": 86_400, "hours": 3600, "minutes": 60}
+    name = next(name for name, length in units.items() if seconds >= 2 * length)
+    return f"{seconds / units[name]:,.0f} {name}"

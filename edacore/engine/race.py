@@ -17,7 +17,7 @@ _CONTENDERS = 8
 _VALUE_MARGIN = 2.0
 _CONSTRAINT_MARGIN = 3.0
 # The search selects lucky draws, so it has to keep this many deviations inside a constraint.
-_SEARCH_MARGIN = 2.5
+_SEARCH_MARGIN = 1.5
 # Beyond this the squares of draws would overflow.
 _LARGEST_DRAW = 1e150
 

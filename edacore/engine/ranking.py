@@ -32,37 +32,31 @@ class FeasibleFirst(State):
     signs: Array
     ceiling: float = _LARGEST
 
-    def costs(self, outputs: Outputs) -> tuple[Costs, int]:
-        """A cost, or a row of them, for each evaluation; and the number of failures."""
+    def costs(self, outputs: Outputs, earlier: Outputs) -> tuple[Costs, int]:
+        """A cost, or a row of them, for each evaluation; and the number of failures.
+
+        `earlier` are some of the outputs so far, above whose values the ceiling must lie.
+        """
         count = len(self.signs)
         costs = np.empty(len(outputs.table) * count)
-        failures = _fill_costs(outputs.table, self.signs, self.ceiling, costs)
+        while (failures := _fill_costs(outputs.table, self.signs, self.ceiling, costs)) < 0:
+            values = np.append(outputs.values, earlier.values)
+            largest = np.abs(values[np.isfinite(values)]).max(initial=1.0)
+            self.ceiling = _HEADROOM * min(float(largest), _LARGEST / 4 / _HEADROOM)
         return costs if count == 1 else costs.reshape(-1, count), failures
-
-    def needs_ceiling(self, outputs: Outputs) -> bool:
-        return self.ceiling == _LARGEST and _any_infeasible(outputs.table)
-
-    def set_ceiling(self, values: Array) -> None:
-        largest = np.abs(values[np.isfinite(values)]).max(initial=1.0)
-        self.ceiling = _HEADROOM * min(float(largest), _LARGEST / 4 / _HEADROOM)
 
     def is_feasible(self, costs: Costs) -> Array:
         return np.asarray((costs < self.ceiling) & (costs > -np.inf))
 
 
 @jit(_nrt=False)
-def _any_infeasible(table: Array) -> bool:
-    found = False
-    for row in range(len(table)):
-        found |= table[row, VIOLATION] > 0
-    return found
-
-
-@jit(_nrt=False)
 def _fill_costs(table: Array, signs: Array, ceiling: float, costs: Costs) -> int:
+    """Gives the number of failures, or -1 if a ceiling has to be set first."""
     failures = 0
     for row in range(len(table)):
         violation = table[row, VIOLATION]
+        if violation > 0 and ceiling == _LARGEST:
+            return -1
         failed = violation != violation
         for objective in range(len(signs)):
             failed |= table[row, VALUE + objective] != table[row, VALUE + objective]

@@ -78,9 +78,7 @@ def _solutions(run: Run) -> tuple[list[Solution], int, int]:
     if parts:
         archive, ranking = copy.deepcopy((archive, ranking))
     for _, genomes, outputs in parts:
-        if ranking.needs_ceiling(outputs):
-            ranking.set_ceiling(np.append(outputs.values, archive.outputs.values))
-        costs, failed = ranking.costs(outputs)
+        costs, failed = ranking.costs(outputs, archive.outputs)
         archive.admit(genomes, costs, outputs)
         failures += failed
     if run.books.race is not None and len((raced := run.books.race.ranked())[0]):

@@ -132,9 +132,7 @@ class Run:
         books = self.books
         if books.race is not None:
             outputs = books.race.cautious(outputs)
-        if books.ranking.needs_ceiling(outputs):
-            books.ranking.set_ceiling(np.append(outputs.values, books.recent.outputs.values))
-        return books.ranking.costs(outputs)
+        return books.ranking.costs(outputs, books.recent.outputs)
 
     def settle(
         self, genomes: Genomes, outputs: Outputs, paid: bool = True

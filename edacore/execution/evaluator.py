@@ -27,22 +27,48 @@ class Evaluator:
         fitting = max(1, _PIECE_BYTES // (8 * objective.space.width))
         self._largest_piece = 1 if self.goes_alone() else fitting
         self._piece = 1
+        # What `at_once` got of a batch that it could not finish.
+        self._held: Outcome | None = None
 
     def goes_alone(self) -> bool:
         """Whether each evaluation must be a piece of its own: here, to be journalled at once."""
         return self.engine.recorder.checkpoint is not None
 
+    def start(self) -> None:
+        """Start the engine, and evaluate until the run is over."""
+        self.engine.start(None if self.engine.plan.asynchronous else self._at_once)
+        self.run()
+
     def run(self) -> None:
         """Evaluate until the engine wants nothing more, or time is up."""
-        engine, objective = self.engine, self.objective
-        while piece := engine.take(math.inf if objective.batched else self._piece):
-            started = perf_counter()
-            outcome = objective(piece.genomes, engine.deadline)
-            if not objective.batched:
-                self.pace(len(piece.rows), perf_counter() - started)
+        engine = self.engine
+        while piece := engine.take(
+            math.inf if self.objective.batched or self._held else self._piece
+        ):
+            outcome, self._held = self._held or self._evaluate(piece.genomes), None
             self.accept(piece, outcome)
             if perf_counter() > engine.deadline:
                 engine.halt("max_seconds")
+
+    def _at_once(self, genomes: Genomes) -> Outputs | None:
+        if not self.objective.batched and len(genomes) > self._piece:
+            return None
+        outcome = self._evaluate(genomes)
+        if outcome.error is not None or len(outcome.outputs.table) < len(genomes):
+            self._held = outcome
+            return None
+        self.engine.replan(len(genomes))
+        return outcome.outputs
+
+    def _evaluate(self, genomes: Genomes) -> Outcome:
+        if self.objective.batched:
+            return self.objective(genomes)
+        started = perf_counter()
+        outcome = self.objective(genomes, self.engine.deadline)
+        seconds = perf_counter() - started
+        if seconds > self.piece_seconds or self._piece < self._largest_piece:
+            self.pace(len(genomes), seconds)
+        return outcome
 
     def evaluate_aside(self, genomes: Genomes) -> Outputs:
         """Before the run starts: outputs that count for nothing."""

@@ -40,6 +40,10 @@ class ParallelEvaluator(Evaluator):
     def goes_alone(self) -> bool:
         return self.options.timeout is not None
 
+    def start(self) -> None:
+        self.engine.start()
+        self.run()
+
     def run(self) -> None:
         engine, pool, failure = self.engine, self._pool, None
         while engine.waiting:

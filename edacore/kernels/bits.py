@@ -6,7 +6,7 @@ import numpy as np
 from numba.extending import intrinsic
 from numba.types import boolean, int64, uint64
 
-from edacore.population import Array
+from edacore.arrays import Array
 
 # A machine scalar inside a kernel, usually a uint64.
 Word: TypeAlias = Any
@@ -26,8 +26,9 @@ def _lowest_bit(_: Any, word: Any) -> Any:
     return int64(uint64), generate
 
 
-# In kernels only: the number of ones in a word, and the index of its lowest one (64 if none).
+# In kernels only: the number of ones in a word.
 popcount = intrinsic(_popcount)
+# In kernels only: the index of a word's lowest one, or 64 if it has none.
 lowest_bit = intrinsic(_lowest_bit)
 
 

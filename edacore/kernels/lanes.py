@@ -4,10 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from edacore.arrays import Array, Genomes
 from edacore.kernels.bits import Word
 from edacore.kernels.compiler import inline
-from edacore.population import Array, Genomes
 
+# The bit strings that are worked on at once.
 LANES = 64
 # Each byte's bits as eight bytes.
 _SPREAD = np.unpackbits(np.arange(256, dtype=np.uint8), bitorder="little").view(np.uint64)
@@ -32,6 +33,7 @@ class Lanes(NamedTuple):
 
     @classmethod
     def empty(cls, size: int, dtype: Any) -> "Lanes":
+        """Room for strings of `size` bits, with fields of this type."""
         bits, fields = np.empty((size, LANES), np.uint8), np.empty((size, LANES), dtype)
         return cls(bits, fields, bits.view(np.uint64), np.empty(size, np.uint8))
 

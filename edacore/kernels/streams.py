@@ -11,11 +11,13 @@ from edacore.kernels.compiler import inline
 
 
 def random_key(rng: np.random.Generator) -> Word:
+    """A key for a stream of its own, drawn in Python."""
     return np.uint64(rng.bit_generator.random_raw())
 
 
 @inline
 def random_bits(key: Word, counter: int) -> Word:
+    """The 64 bits at this position of a key's stream."""
     z = np.uint64(key) + np.uint64(counter + 1) * np.uint64(0x9E3779B97F4A7C15)
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)

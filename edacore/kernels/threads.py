@@ -26,6 +26,7 @@ def thread_count() -> int:
 
 @contextmanager
 def using_threads(threads: int | None) -> Iterator[None]:
+    """Inside, kernels and BLAS use at most this many threads."""
     token = _thread_limit.set(threads)
     limited = threads or "NUMBA_NUM_THREADS" in os.environ
     try:

@@ -17,7 +17,9 @@ Function = Callable[[Any], Any]
 # A function that gives constraint values, a list of such, or a dict that names them.
 Constraints = Function | Sequence[Function] | Mapping[str, Function] | None
 
-_PLAIN_NUMBERS = frozenset([float, int, np.float64, np.int64])
+_FLOATS, _INTEGERS = frozenset([float, np.float64]), frozenset([int, np.int64])
+# Below this a float holds every integer.
+_EXACT = 2**53
 
 
 class Outcome(NamedTuple):
@@ -44,17 +46,23 @@ class Objective:
         readings: list[Any] = []
         function, error, timed = self.function, None, deadline < math.inf
         constrained = self.constraints is not None or self.equalities is not None
-        plain = _PLAIN_NUMBERS if self.reader.objectives == 1 else ()
+        floats, integers = (_FLOATS, _INTEGERS) if self.reader.objectives == 1 else ((), ())
+        plain = True
         try:
             for x in self.space.decode(genomes):
                 value = function(x)
                 if constrained:
                     value = self._constrained(value, self._copies(genomes, len(readings)))
-                readings.append(value if type(value) in plain else self.reader.one(value))
+                kind = type(value)
+                if kind not in floats and not (kind in integers and abs(int(value)) < _EXACT):
+                    value, plain = self.reader.one(value), False
+                readings.append(value)
                 if timed and perf_counter() > deadline:
                     break
         except BaseException as caught:  # Ctrl-C too: the finished evaluations are kept
             error = caught
+        if plain and floats:
+            return Outcome(Outputs.of(np.array(readings, np.float64)), error)
         return Outcome(self.reader.each(readings), error)
 
     def compile(self) -> None:

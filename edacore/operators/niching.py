@@ -3,9 +3,10 @@
 import numpy as np
 from pydantic import Field
 
+from edacore.arrays import Array, Costs
 from edacore.contracts.kinds import Context, Replacement
 from edacore.kernels import inline, jit, pack_rows, popcount
-from edacore.population import Array, Costs, Population
+from edacore.population import Population
 from edacore.spaces.discrete import Binary
 
 

@@ -6,9 +6,10 @@ import numpy as np
 from pydantic import Field
 
 from edacore import pareto
+from edacore.arrays import Array
 from edacore.contracts.kinds import Context, Replacement, Selection
 from edacore.errors import Unfit
-from edacore.population import Array, Population
+from edacore.population import Population
 from edacore.problem.base import Problem
 
 _BOXES = 100

@@ -1,8 +1,9 @@
 """The sampler for models that can be sampled exactly."""
 
+from edacore.arrays import Genomes
 from edacore.contracts.capabilities import ExactSampling
 from edacore.contracts.kinds import Context, Sampler
-from edacore.population import Genomes, Population
+from edacore.population import Population
 
 
 class Ancestral(Sampler):

@@ -38,6 +38,7 @@ _NAMES = {
 
 
 def install_hint(kind: str, name: str, installed: set[str], space: str = "") -> str | None:
+    """How to install the plugin of ours that holds a name, if that is missing."""
     holders = [plugin for plugin, names in _NAMES.items() if name in names.get(kind, "").split()]
     if (kind, name) == ("preset", "auto") and space in _AUTO:
         holders.append(_AUTO[space])

@@ -7,6 +7,7 @@ from typing import Any
 import pluggy
 
 hookspec = pluggy.HookspecMarker("edacore")
+# Marks a function of a plugin as one of the `register_...` hooks.
 hookimpl = pluggy.HookimplMarker("edacore")
 
 # A name maps to its class, or to "module:Class", which is imported only when it is chosen.

@@ -1,7 +1,7 @@
 """Finds the installed plugins and looks up what they register."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -21,6 +21,8 @@ from edacore.plugins.hooks import HOOKS, Preset
 
 @dataclass
 class Entry:
+    """A registered name, who registered it, and its class or the path to that."""
+
     name: str
     distribution: str
     target: Any
@@ -79,13 +81,17 @@ class Registry:
                 )
 
     def entries(self, kind: str) -> list[Entry]:
+        """All of one kind, by name, without importing them."""
         return sorted(self._entries[kind].values(), key=lambda entry: entry.name)
 
-    def get(self, kind: str, name: str) -> Any:
-        """The class (or, for a command, the function) registered under `name`."""
+    def get(self, kind: str, name: str, suits: Callable[[Any], bool] | None = None) -> Any:
+        """The class (or, for a command, the function) registered under `name`.
+
+        If there is none, the error suggests only those that `suits` accepts.
+        """
         entry = self._entries[kind].get(name)
         if entry is None:
-            raise ConfigError(self._missing(kind, name))
+            raise ConfigError(self._missing(kind, name, suits))
         try:
             return _load(entry)
         except Exception as error:
@@ -100,6 +106,7 @@ class Registry:
         return loaded
 
     def preset(self, name: str, space: str, several: bool = False) -> Preset:
+        """The preset of this name for a family of space, and one objective or several."""
         presets = self._entries["preset"]
         if (entry := presets.get((name, space, several))) is not None:
             preset: Preset = entry.target
@@ -113,13 +120,16 @@ class Registry:
         raise ConfigError(unknown("preset", name, fitting))
 
     def name_of(self, kind: str, component: type) -> str | None:
+        """The name under which a class is registered, if it is."""
         path = f"{component.__module__}:{component.__qualname__}"
         entries = self._entries[kind].values()
         return next((entry.name for entry in entries if entry.target in (component, path)), None)
 
-    def _missing(self, kind: str, name: str) -> str:
-        hint = install_hint(kind, name, self._distributions())
-        return hint or unknown(kind.replace("_", " "), name, self._entries[kind])
+    def _missing(self, kind: str, name: str, suits: Callable[[Any], bool] | None) -> str:
+        if hint := install_hint(kind, name, self._distributions()):
+            return hint
+        known = [key for key, each in self.working(kind).items() if suits is None or suits(each)]
+        return unknown(kind.replace("_", " "), name, known)
 
     def _distributions(self) -> set[str]:
         return {e.distribution for entries in self._entries.values() for e in entries.values()}
@@ -144,6 +154,7 @@ def default_registry() -> Registry:
 
 
 def describe_use(space: str, several: bool) -> str:
+    """A kind of problem, in words."""
     return f"a {space} space with {'several objectives' if several else 'one objective'}"
 
 
@@ -155,6 +166,7 @@ def _unmet_requirement(requirements: list[str] | None) -> Requirement | None:
 
 
 def is_ours(distribution: str) -> bool:
+    """Whether a distribution is one of the project's own."""
     plugins = ("bn", "gp", "lab", "perm", "problems", "realvalued", "shared")
     return distribution in ("edacore", *(f"edacore-{name}" for name in plugins))
 

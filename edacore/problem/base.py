@@ -8,10 +8,10 @@ from typing import Any, Literal, TypeVar, cast
 
 import numpy as np
 
+from edacore.arrays import Array, Costs, Genomes
 from edacore.components.capability import implements, offered_by
 from edacore.objectives.functions import BuiltIn, Objective
 from edacore.objectives.returns import Reader
-from edacore.population import Array, Costs, Genomes
 from edacore.problem.graph import Distances
 from edacore.problem.structure import Structure
 from edacore.spaces.base import Space
@@ -89,10 +89,12 @@ class Problem:
 
     @property
     def objectives(self) -> int:
+        """How many values a solution has."""
         return len(self.directions) or 1
 
     @property
     def value_shape(self) -> tuple[int, ...]:
+        """The shape of one solution's value."""
         return (len(self.directions),) if self.directions else ()
 
     @property

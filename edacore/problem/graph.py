@@ -6,10 +6,10 @@ from typing import Protocol
 
 import numpy as np
 
+from edacore.arrays import Array
 from edacore.components.capability import capability
 from edacore.kernels.compiler import inline, jit
 from edacore.memory import require_memory
-from edacore.population import Array
 
 
 @capability
@@ -43,6 +43,7 @@ class Graph:
 
     @classmethod
     def complete(cls, size: int) -> "Graph":
+        """With every pair joined."""
         require_memory(20 * size**2, f"a list of all pairs of {size:,} variables")
         return cls._from_keys(size, np.flatnonzero(~np.eye(size, dtype=bool)))
 
@@ -53,6 +54,7 @@ class Graph:
 
     @property
     def size(self) -> int:
+        """The number of vertices."""
         return len(self.starts) - 1
 
     @property
@@ -66,10 +68,12 @@ class Graph:
         return np.asarray(pairs[pairs[:, 0] < pairs[:, 1]])
 
     def intersection(self, other: "Graph") -> "Graph":
+        """With the edges that both have."""
         mine, theirs = (graph.sources * graph.size + graph.neighbours for graph in (self, other))
         return self._from_keys(self.size, np.intersect1d(mine, theirs, assume_unique=True))
 
     def within(self, threshold: float) -> "Graph":
+        """See `Distances`."""
         if threshold >= self.size:
             return Graph.complete(self.size)
         if 1 <= threshold < 2:
@@ -80,6 +84,7 @@ class Graph:
         return self._from_keys(self.size, np.sort(keys))
 
     def matrix(self) -> Array:
+        """See `Distances`."""
         require_memory(16 * self.size**2, f"all distances between {self.size:,} variables")
         keys, counts, depths = self._search(self.size, self.size**2)
         matrix = np.full((self.size, self.size), self.size, np.int32)
@@ -102,9 +107,11 @@ class DistanceMatrix:
     make: Callable[[], Array]
 
     def matrix(self) -> Array:
+        """See `Distances`."""
         return self.make()
 
     def within(self, threshold: float) -> Graph:
+        """See `Distances`."""
         matrix = self.matrix()
         return Graph.from_edges(len(matrix), np.argwhere(matrix <= threshold))
 

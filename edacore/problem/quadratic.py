@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edacore.arrays import Array, Genomes
 from edacore.kernels.compiler import jit
 from edacore.kernels.lanes import LANES, Couplings, Lanes, load_lanes
 from edacore.kernels.threads import parallel_for
-from edacore.population import Array, Genomes
 from edacore.problem.graph import Graph
 
 

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edacore.arrays import Array, Genomes
 from edacore.components.capability import capability
 from edacore.kernels.compiler import jit
 from edacore.kernels.lanes import LANES, Couplings
 from edacore.kernels.threads import parallel_for
 from edacore.memory import require_memory
-from edacore.population import Array, Genomes
 from edacore.problem.graph import Graph
 from edacore.problem.quadratic import Quadratic, sum_couplings
 
@@ -77,6 +77,7 @@ class Structure:
         return cls(alphabet, np.arange(terms + 1) * order, scopes, strides, origins, table)
 
     def evaluate(self, genomes: Genomes) -> Array:
+        """The value of each genome."""
         if len(genomes) >= LANES // 4 and self._is_whole_quadratic:
             assert self.quadratic is not None and self.couplings is not None
             return sum_couplings(genomes, self.couplings) + self.quadratic.constant
@@ -87,6 +88,7 @@ class Structure:
 
     @cached_property
     def couplings(self) -> Couplings | None:
+        """`quadratic` in the form that kernels take."""
         return self.quadratic.couplings() if self.quadratic else None
 
     @cached_property
@@ -99,6 +101,7 @@ class Structure:
 
     @cached_property
     def incidence(self) -> Incidence:
+        """The terms in which each variable occurs."""
         order = np.argsort(self.variables, kind="stable")
         terms = np.repeat(np.arange(len(self.origins)), np.diff(self.starts))
         starts = np.searchsorted(self.variables[order], np.arange(len(self.alphabet) + 1))
@@ -110,9 +113,11 @@ class Structure:
         return interaction_graph(len(self.alphabet), self.starts, self.variables)
 
     def within(self, threshold: float) -> Graph:
+        """See `Distances`."""
         return self.graph.within(threshold)
 
     def matrix(self) -> Array:
+        """See `Distances`."""
         return self.graph.matrix()
 
     @property
@@ -155,6 +160,7 @@ class Structure:
 
 
 def interaction_graph(size: int, starts: Array, variables: Array) -> Graph:
+    """Joins the variables of each term `t`: `variables[starts[t]:starts[t + 1]]`."""
     orders = np.diff(starts)
     require_memory(50 * (orders.astype(float) ** 2).sum(), "the interaction graph")
     edges = [np.empty((0, 2), np.int64)]

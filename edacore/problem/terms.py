@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from edacore.arrays import Array
 from edacore.errors import InputError, unknown
-from edacore.population import Array
 from edacore.problem.graph import Graph
 from edacore.problem.structure import Structure, interaction_graph
 from edacore.spaces.base import Space

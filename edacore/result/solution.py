@@ -32,6 +32,7 @@ class Solution:
     def of_rows(
         cls, space: Space, genomes: Genomes, outputs: Outputs, draws: Array | None = None
     ) -> list["Solution"]:
+        """One for each genome. `draws` counts the evaluations behind each row of means."""
         counts = [1] * len(genomes) if draws is None else draws.astype(int).tolist()
         values = outputs.values.tolist()
         for row in np.flatnonzero(outputs.residues).tolist():

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from edacore.arrays import Array, Genomes
 from edacore.contracts.distribution import Distribution, SavedStructure
-from edacore.population import Array, Genomes
 from edacore.spaces.base import Space
 from edacore.state import State, bytes_of
 
@@ -44,11 +44,14 @@ class Snapshot:
 
     @property
     def diversity(self) -> float:
+        """The mean of `spreads`."""
         return float(self.spreads.mean())
 
 
 @dataclass(slots=True)
 class Moment(State):
+    """What a run keeps of one generation: some of its rows, and its model."""
+
     generation: int
     evaluations: int
     population: int
@@ -104,6 +107,7 @@ class Trace(State):
 
 
 def snapshots(moments: list[Moment], space: Space) -> list[Snapshot]:
+    """The moments as users see them."""
     spans, lows = space.spans[:_MOST_COLUMNS], space.lows[:_MOST_COLUMNS]
     if space.family == "binary":
         spans = np.ones_like(spans)

@@ -9,10 +9,10 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
+from edacore.arrays import Array, Genomes
 from edacore.components.base import Component
 from edacore.components.messages import explain
 from edacore.errors import InputError, unknown
-from edacore.population import Array, Genomes
 from edacore.spaces.shorthand import spelled_out
 from edacore.spaces.strays import screening
 
@@ -66,7 +66,8 @@ class Space(Component):
 
     @property
     @abstractmethod
-    def dtype(self) -> np.dtype[Any]: ...
+    def dtype(self) -> np.dtype[Any]:
+        """The type of a genome's entries."""
 
     @abstractmethod
     def random(self, count: int, rng: np.random.Generator) -> Genomes:
@@ -189,6 +190,7 @@ class Space(Component):
         return np.inf
 
     def empty(self, count: int = 0) -> Genomes:
+        """Room for `count` genomes."""
         return np.empty((count, self.width), self.dtype)
 
     def _matrix(self, solutions: Any, allowed: Callable[[Array], Array], rule: str) -> Array:
@@ -201,6 +203,8 @@ class Space(Component):
             return np.empty((0, self.width))
         if matrix.dtype.kind not in "biuf" or matrix.shape[1:] != (self.width,):
             raise InputError(f"a solution must be {self.width} numbers, not {matrix[0]!r}")
+        if matrix.dtype.kind == "f":  # or the bounds would be rounded to its precision
+            matrix = matrix.astype(np.float64, copy=False)
         for row, column in np.argwhere(~allowed(matrix))[:1]:
             found = matrix[row, column]
             raise InputError(f"solution {row}, variable {column}: {found} is not {rule}")

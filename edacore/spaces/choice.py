@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import numpy as np
 from pydantic import Field
 
+from edacore.arrays import Array, Genomes
 from edacore.errors import InputError
-from edacore.population import Array, Genomes
 from edacore.spaces.base import FromNumpy, Space
 from edacore.spaces.discrete import Discrete
 

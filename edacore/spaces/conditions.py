@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, NamedTuple
 
+from edacore.arrays import Array
 from edacore.errors import InputError, unknown
-from edacore.population import Array
 from edacore.spaces.base import Space
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from edacore.population import Array, Genomes
+from edacore.arrays import Array, Genomes
 from edacore.spaces.base import FromNumpy, Size, Space, bounded_width
 from edacore.spaces.discrete import Discrete
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
+from edacore.arrays import Array, Genomes
 from edacore.errors import InputError
-from edacore.population import Array, Genomes
 from edacore.spaces.base import Space
 from edacore.spaces.conditions import Condition, conditions_of
 from edacore.spaces.discrete import Discrete

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from edacore.arrays import Array, Genomes
 from edacore.kernels import Word, below, inline, jit, random_bits, uniform
-from edacore.population import Array, Genomes
 
 # Without a given reach, a step's length is log-uniform between these shares of the range.
 _LEAST_REACH, _MOST_REACH = 1e-3, 0.5

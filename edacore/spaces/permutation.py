@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from edacore.arrays import Array, Genomes
 from edacore.errors import InputError
-from edacore.population import Array, Genomes
 from edacore.spaces.base import FromNumpy, Space, compiled
 
 Repeats = Annotated[int, Field(ge=0, lt=2**31)]

@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import Any, Protocol
 
 import numpy as np
 
-from edacore.population import Array, Genomes
+from edacore.arrays import Array, Genomes
 
-if TYPE_CHECKING:
-    from edacore.spaces.base import Space
 
-    Repair = Callable[[Space, Genomes, np.random.Generator], None]
+class Encoding(Protocol):
+    """As much of a `Space` as screening needs."""
+
+    def random(self, count: int, rng: np.random.Generator) -> Genomes: ...
+    def decode(self, genomes: Genomes) -> Any: ...
+    def encode(self, solutions: Any) -> Genomes: ...
+
+
+Repair = Callable[[Any, Genomes, np.random.Generator], None]
 
 # The most points that are tried on the way from a stray to a valid genome.
 _MOST_STOPS = 64
@@ -21,7 +27,7 @@ _MOST_STOPS = 64
 def screening(inherited: Repair) -> Repair:
     """`inherited`, after which each genome that `encode` still refuses is replaced."""
 
-    def repair(space: Space, genomes: Genomes, rng: np.random.Generator) -> None:
+    def repair(space: Encoding, genomes: Genomes, rng: np.random.Generator) -> None:
         inherited(space, genomes, rng)
         if len(genomes) == 0 or _holds(space, genomes):
             return
@@ -32,7 +38,7 @@ def screening(inherited: Repair) -> Repair:
     return repair
 
 
-def _holds(space: Space, genomes: Genomes) -> bool:
+def _holds(space: Encoding, genomes: Genomes) -> bool:
     try:
         space.encode(space.decode(genomes))
     except ValueError:
@@ -40,7 +46,7 @@ def _holds(space: Space, genomes: Genomes) -> bool:
     return True
 
 
-def _walk_back(space: Space, stray: Array, rng: np.random.Generator) -> None:
+def _walk_back(space: Encoding, stray: Array, rng: np.random.Generator) -> None:
     """Copy columns from a random genome until it is valid, so that most of the stray is kept."""
     goal = space.random(1, rng)[0]
     differing = rng.permutation(np.flatnonzero(stray != goal))

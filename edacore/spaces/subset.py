@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 import numpy as np
 from pydantic import Field, NonNegativeInt, model_validator
 
+from edacore.arrays import Array, Genomes
 from edacore.errors import InputError
-from edacore.population import Array, Genomes
 from edacore.spaces.base import FromNumpy, Space, compiled
 
 # With more items than this both inside and outside, subsets are too many to count.

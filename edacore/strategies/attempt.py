@@ -8,11 +8,12 @@ from typing import cast
 
 import numpy as np
 
+from edacore.arrays import Steps
 from edacore.components.capability import implements
-from edacore.contracts.capabilities import Recentring
 from edacore.contracts.distribution import Distribution
 from edacore.contracts.kinds import Context
-from edacore.population import Population, Steps
+from edacore.contracts.model_capabilities import Recentring
+from edacore.population import Population
 from edacore.state import State
 from edacore.strategies.deme import Deme
 

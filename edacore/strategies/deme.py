@@ -5,11 +5,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from edacore.arrays import Steps
 from edacore.contracts.distribution import Distribution
 from edacore.contracts.kinds import Context
 from edacore.contracts.run_view import DemeState
 from edacore.errors import ConfigError
-from edacore.population import Population, Steps
+from edacore.population import Population
 
 
 @dataclass

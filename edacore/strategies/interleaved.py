@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
+from edacore.arrays import Steps
 from edacore.contracts.kinds import Context, Demes, Strategy
-from edacore.population import Population, Steps
+from edacore.population import Population
 from edacore.state import State
 from edacore.strategies.deme import Deme
 from edacore.strategies.growth import grown_size

@@ -4,8 +4,8 @@ from abc import abstractmethod
 
 from pydantic import Field
 
+from edacore.arrays import Steps
 from edacore.contracts.kinds import Algorithm, Context, Demes, Strategy
-from edacore.population import Steps
 from edacore.problem.base import Problem
 from edacore.strategies.attempt import Attempt
 from edacore.strategies.deme import Deme

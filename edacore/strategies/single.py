@@ -1,7 +1,7 @@
 """One population of a fixed size."""
 
+from edacore.arrays import Steps
 from edacore.contracts.kinds import Context, Demes, Strategy
-from edacore.population import Steps
 from edacore.strategies.deme import Deme
 
 

@@ -11,12 +11,14 @@ from edacore.testing.watching import outputs_of, require, require_valid
 
 
 def check_description(component: Component) -> None:
+    """The component and each of its options say what they are."""
     require(type(component).__doc__, "it has a docstring, for `edacore list`")
     for name, field in type(component).model_fields.items():
         require(field.description, f'its option "{name}" has a description')
 
 
 def check_space(space: Space) -> None:
+    """Its genomes repeat from a seed, and survive decoding and JSON."""
     genomes, again = (space.random(20, np.random.default_rng(0)) for _ in range(2))
     require_valid(genomes, space)
     require(len(genomes) == 20 and np.array_equal(genomes, again), "it draws only from its rng")
@@ -30,6 +32,7 @@ def check_space(space: Space) -> None:
 
 
 def check_problem(spec: ProblemSpec) -> None:
+    """Its values depend on the genome alone, and agree with its structure and optimum."""
     problem, rng = spec.build(), np.random.default_rng(0)
     genomes = problem.space.random(70, rng)
     if problem.repair is not None:
@@ -54,6 +57,8 @@ def check_problem(spec: ProblemSpec) -> None:
 
 
 def check_count_metric(metric: CountMetric) -> None:
+    """Its tables are whole, and favour a true dependence only."""
+
     def score(contexts: int, *leaves: tuple[int, int]) -> float:
         cell, total, penalty = metric.tables(1000, 2, contexts)
         require(cell.shape == total.shape == (1001,), "its tables cover the counts 0 to rows")

@@ -7,12 +7,13 @@ from typing import Any
 import networkx
 import numpy as np
 
+from edacore.arrays import Array, Genomes, Steps
 from edacore.components.base import Component
 from edacore.contracts.distribution import Distribution
 from edacore.contracts.kinds import Context
 from edacore.errors import InputError
 from edacore.outputs import Outputs
-from edacore.population import Array, Genomes, Population, Steps
+from edacore.population import Population
 from edacore.problem.base import Problem
 from edacore.problem.graph import Graph
 from edacore.spaces.base import Space
@@ -24,6 +25,7 @@ class BrokenContract(AssertionError):
 
 
 def require(condition: Any, rule: str) -> None:
+    """Raise `BrokenContract` with the rule, unless the condition holds."""
     if not condition:
         raise BrokenContract(rule)
 
@@ -43,6 +45,7 @@ def watched(component: Component) -> Component:
 
 
 def require_valid(genomes: Genomes, space: Space) -> None:
+    """The genomes have the space's shape and type, and lie within it."""
     fits = isinstance(genomes, np.ndarray) and genomes.shape[1:] == (space.width,)
     found = f"{getattr(genomes, 'dtype', type(genomes).__name__)} in shape {np.shape(genomes)}"
     rule = f"genomes are rows of {space.width} {space.dtype}, but these are {found}"

@@ -18,7 +18,7 @@ COMMAND = str(Path(sys.executable).with_name("edacore"))
 
 
 class Repeating(eda.Strategy):
-    """Yields one batch again and again, so that nothing but the door is timed."""
+    """Yields one batch again and again, so that nothing but the gate is timed."""
 
     rows: int
 
@@ -30,8 +30,8 @@ class Repeating(eda.Strategy):
             yield state
 
 
-@table("core-door")
-def door():
+@table("core-gate")
+def gate():
     def trivial(x):
         return 1.0
 

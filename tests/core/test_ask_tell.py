@@ -84,3 +84,35 @@ def test_a_batch_of_numeric_choices_is_not_taken_for_one_solution():
 def test_options_for_calling_an_objective_are_refused():
     with pytest.raises(eda.ConfigError, match="workers"):
         optimizer(workers=2)
+
+
+@pytest.mark.parametrize(
+    "travel",
+    [np.float32, np.float16, lambda x: np.round(x, 4), lambda x: np.round(x, 1).tolist()],
+    ids=["float32", "float16", "four decimals", "one decimal"],
+)
+def test_solutions_may_come_back_rounded(travel, tmp_path):
+    pytest.importorskip("edacore_realvalued")
+
+    def session(steps):
+        space, keywords = eda.Real(-0.7, 4.1, size=3), {"algorithm": "cma", "checkpoint": tmp_path}
+        with eda.Optimizer(space, direction="minimize", seed=1, **keywords) as opt:
+            for _ in range(steps):
+                told = travel(opt.ask()[::-1])
+                opt.tell(told, ((np.array(told, float) - [1, 1, 5]) ** 2).sum(axis=1))
+            return opt.result
+
+    result = session(40)
+    assert result.generations == 40 and result.value == pytest.approx(0.81, abs=0.05)
+    assert same(session(0), result)
+
+
+def test_a_rounded_dict_is_matched_and_another_solution_is_not():
+    pytest.importorskip("edacore_realvalued")
+    space = {"rate": eda.Real(1e-4, 1, log=True), "kind": eda.Choice(["a", "b"])}
+    opt = eda.Optimizer(space, direction="minimize", algorithm="cma", seed=0)
+    asked = opt.ask()
+    opt.tell({"rate": asked[0]["rate"] * 0.7654321, "kind": asked[0]["kind"]}, 2)
+    opt.tell({"kind": asked[1]["kind"], "rate": float(f"{asked[1]['rate']:.3g}")}, 1)
+    assert opt.ask() == [asked[0], *asked[2:]]
+    assert opt.result.x["rate"] == pytest.approx(float(f"{asked[1]['rate']:.3g}"), rel=1e-12)

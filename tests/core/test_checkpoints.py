@@ -175,7 +175,7 @@ def test_a_release_that_cannot_repeat_the_run_continues_from_its_evaluations(fol
 
 
 def test_the_files_of_format_version_1_open():
-    stored = Path(__file__).parent / "stored"
+    stored = Path(__file__).parents[1] / "stored"
     records = eda.read_evaluations(stored / "checkpoint-1")
     result = eda.Result.load(stored / "result-1.json")
     assert len(records) == result.evaluations == 25

@@ -227,7 +227,7 @@ def not_under_nohup():
 
 
 def test_a_log_gets_lines_while_the_run_lasts(capsys, monkeypatch):
-    monkeypatch.setattr("edacore.cli.progress._FIRST_PAUSE_SECONDS", 0.01)
+    monkeypatch.setattr("edacore.execution.progress._FIRST_PAUSE_SECONDS", 0.01)
 
     def objective(x):
         while "0 evaluations" not in capsys.readouterr().err:

@@ -120,5 +120,17 @@ def test_a_broken_component_fails(rule):
         check(BROKEN[rule], algorithm=algorithm)
 
 
+def test_a_model_that_breaks_its_restriction_fails():
+    class Chained(Frequencies):
+        def edges(self):
+            return np.array([[0, 1]])
+
+    heedless = variant(
+        Counting, uses={"restriction": "none"}, learn=lambda *_: Chained(np.zeros(12))
+    )
+    with pytest.raises(BrokenContract, match="restriction allows"):
+        check(heedless())
+
+
 def test_a_sound_component_passes_in_one_line():
     check(Counting())

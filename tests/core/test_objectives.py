@@ -3,6 +3,7 @@ import math
 import sys
 import time
 import traceback
+import warnings
 
 import numba
 import numpy as np
@@ -231,3 +232,16 @@ def test_a_problem_observes_every_evaluation_also_across_a_resume(tmp_path, monk
 def test_a_tiny_space_stalls_soon():
     result = solve(size=2, max_evaluations=None, algorithm=TOY | {"population": "auto"})
     assert (result.stop_reason, result.value) == ("stalled", 2) and result.evaluations < 500
+
+
+def test_a_slow_run_with_no_stop_option_says_how_long_it_may_go_on(monkeypatch):
+    monkeypatch.setattr("edacore.engine.loop._NOTICE_SECONDS", 0.02)
+    slow = {"objective": lambda x: time.sleep(0.01) or 0, "callback": lambda _: True}
+    with pytest.warns(UserWarning, match=r"after 60,0\d\d evaluations .* another \d+ (min|hours)"):
+        solve(max_evaluations=None, **slow)
+    with warnings.catch_warnings(action="error"):
+        solve(max_evaluations=10**9, **slow)
+
+
+def test_help_lists_the_keywords():
+    assert "equality_tolerance: An equality holds" in eda.minimize.__doc__

@@ -80,3 +80,11 @@ def test_keys_override_a_preset_and_options_merge():
 
     assert selection({"size": 3}) == {"name": "tournament", "size": 3, "fraction": 0.5}
     assert selection({"name": "truncation"}) == {"name": "truncation", "fraction": 0.5}
+
+
+@pytest.mark.parametrize("table", [{"model": "nothing"}, {"preset": "emna", "sampler": "nothing"}])
+def test_a_refusal_suggests_only_parts_that_fit_the_space(table):
+    pytest.importorskip("edacore_realvalued")
+    with pytest.raises(eda.ConfigError, match=r"gaussian-full|ancestral") as caught:
+        eda.compose(table, eda.Problem(eda.Real(0, 1)))
+    assert not any(name in str(caught.value) for name in ("mallows", "gibbs", "bayesian-network"))

@@ -1,14 +1,12 @@
-"""Writes docs/reference.md from the pydantic models: `python -m tests.reference`."""
+"""The reference of configs, from the pydantic models."""
 
 import inspect
-from pathlib import Path
 
 import edacore as eda
 from edacore.cli.browsing import options
 from edacore.config.schema import Evaluation, Stop
 from edacore.plugins.hooks import HOOKS
 
-PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
 INTRODUCTION = """# Reference
 
 Generated from the components by `python -m tests.reference`. `edacore show NAME` prints an entry,
@@ -16,7 +14,7 @@ and `edacore schema` gives editors a JSON Schema.
 
 The keys of the top level, `[stop]` and `[evaluation]` are also keywords of `minimize`, `maximize`,
 `run` and `Optimizer`. `[algorithm]` takes `preset`, `population`, and a component for each kind
-from strategy to replacement below."""
+from strategy to proposer below."""
 
 
 def table(model, skip=()):
@@ -52,7 +50,3 @@ def page():
             blocks += [f"### `{entry.name}`", f"{summary} From {entry.distribution}.{spaces}"]
             blocks += table(component, skip=["black_box"] * (entry.name != "custom"))
     return "\n\n".join(blocks) + "\n"
-
-
-if __name__ == "__main__":
-    PAGE.write_text(page())
