@@ -143,7 +143,7 @@ class Checkpoint:
         run = secrets.token_hex(8)
         if self._survey.length:  # otherwise nothing can be lost, so any run may have the folder
             run = saved["run"]
-            for what in differences(saved, mine)[:1]:
+            for what in differences(saved, mine, plan.problem.space)[:1]:
                 raise CheckpointError(
                     f"{self.folder} belongs to a run with another {what}; choose a new folder"
                 )

@@ -37,7 +37,7 @@ def fit(
     problem = Problem(space)
     algorithm = compose({**parts, "model": model}, problem, root="model")
     context = standalone(problem, algorithm, seed)
-    genomes = space.encode(data)
+    genomes = space.imputed(space.encode(data), context.rng)
     selected = Population(genomes, np.zeros(len(genomes)))
     distribution = model.learn(selected, model.prior(context), context)
     return FittedModel.of(distribution, space)

@@ -61,6 +61,7 @@ class Gate:
                 space.repair(genomes, run.books.rng)
                 if repair is not None and len(genomes):
                     repair(genomes, run.books.rng)
+                    space.repair(genomes, run.books.rng)
                     clock.switch("evaluate")
                 if probing and run.ledger.calls >= run.ledger.next_probe:
                     yield from self._probe()

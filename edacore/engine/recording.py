@@ -144,7 +144,8 @@ class Recorder:
         return bool(known)
 
     def _holds(self, record: Entry, genome: Genomes) -> bool:
-        return bool(record["x"] == self._space.plain(self._space.decode(genome[None])[0]))
+        plain = self._space.plain(self._space.decode(genome[None])[0])
+        return bool(record["x"] == plain or self._space.upgraded(record["x"]) == plain)
 
     def _part_ways(self, script: Script) -> None:
         """The run that wrote the next entries went another way. Its evaluations still count.

@@ -143,7 +143,7 @@ class Run:
             outputs = Outputs(outputs.table.copy(), outputs.columns)
             outputs.values[:] += problem.noise * books.rng.standard_normal(len(outputs))
         costs, failures = self.rank(outputs)
-        improved = books.archive.admit(genomes, costs, outputs)
+        improved = books.archive.admit(problem.space.canonical(genomes), costs, outputs)
         books.recent.add(genomes, outputs)
         if paid:
             ledger.calls += len(costs)

@@ -79,11 +79,11 @@ class Sum:
         entries = sum(math.prod(alphabet[scope].tolist()) for scope in scopes)
         if entries > min(_MOST_TABLE_ENTRIES, max(evaluations, _ALWAYS_AFFORDED) * len(scopes)):
             return None
-        lowest = np.ravel(space.decode(np.zeros((1, space.width), space.dtype)))
+        meanings = _meanings(space, {v for scope in scopes for v in scope})
         tables, started, done = [], perf_counter(), 0
         for term, (scope, (_, function)) in enumerate(zip(scopes, self.terms, strict=True)):
             values = []
-            for arguments in product(*(range(lowest[v], lowest[v] + alphabet[v]) for v in scope)):
+            for arguments in product(*(meanings[v] for v in scope)):
                 values.append(function(*arguments))
                 done += 1
                 if seconds < math.inf and _overruns(
@@ -98,8 +98,11 @@ class Sum:
     def _scopes(self, space: Space) -> list[list[int]]:
         columns: dict[Any, int] = {name: i for i, name in enumerate(space.variables)}
         known = space.members if isinstance(space, Mixed) else columns
+        optional = space.when or {} if isinstance(space, Mixed) else {}
         for term, (scope, _) in enumerate(self.terms):
             for variable in scope:
+                if variable in optional:
+                    raise InputError(f'term {term}: "{variable}" is not always active')
                 if variable not in columns or variable not in known:
                     names = [name for name in known if isinstance(name, str) and name in columns]
                     listed = self.names or names or [f"0 to {space.width - 1}"]
@@ -107,6 +110,19 @@ class Sum:
             if not scope or len(set(scope)) < len(scope):
                 raise InputError(f"term {term} needs one or more variables, each listed once")
         return [[columns[variable] for variable in scope] for scope, _ in self.terms]
+
+
+def _meanings(space: Discrete, variables: set[int]) -> dict[int, list[Any]]:
+    """For each of these variables, the value that each of its codes stands for."""
+    alphabet = space.alphabet
+    found: dict[int, list[Any]] = {variable: [] for variable in variables}
+    most, rows = alphabet[list(variables)].max(), max(1, _MOST_TABLE_ENTRIES // space.width)
+    for first in range(0, most, rows):
+        codes = np.minimum(np.arange(first, min(most, first + rows))[:, None], alphabet - 1)
+        decoded = np.reshape(space.decode(codes.astype(space.dtype)), codes.shape)
+        for variable, values in found.items():
+            values += decoded[: max(0, alphabet[variable] - first), variable].tolist()
+    return found
 
 
 def _overruns(spent: float, share_done: float, seconds: float) -> bool:

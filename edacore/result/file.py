@@ -31,11 +31,14 @@ class _Solution(BaseModel):
     draws: int
     constraints: Any = None
     equalities: Any = None
+    containers: Any = None
 
     def solution(self) -> Solution:
         given = {"constraints": self.constraints, "equalities": self.equalities}
         labelled = {key: numbers_from_json(each) for key, each in given.items() if each}
-        return Solution(None, self.x, self.value, self.violation, self.draws, labelled)
+        return Solution(
+            None, self.x, self.value, self.violation, self.draws, labelled, self.containers
+        )
 
 
 class _Model(BaseModel):
@@ -100,6 +103,7 @@ def to_json(result: Any, trace: bool) -> str:
     top = [
         {"x": each.plain(), "value": each.value, "violation": each.violation, "draws": each.draws}
         | each.labelled
+        | each.unusual_containers()
         for each in result.solutions
     ]
     data = {"format": "edacore-result", "version": VERSION, **top[0], "feasible": result.feasible}

@@ -7,6 +7,7 @@ import numpy as np
 
 from edacore.arrays import Array, Genomes
 from edacore.outputs import Outputs
+from edacore.result.containers import containers_of, restored, usual_containers
 from edacore.spaces.base import Space
 
 
@@ -19,6 +20,7 @@ class Solution:
         value: with several objectives a list. Under noise, the mean of `draws` evaluations.
         violation: by how much the constraints fail in all; 0 if it is feasible.
         labelled: the values behind `constraints` and `equalities`, as JSON data.
+        containers: from a file, which lists in `stored` are arrays, tuples or lists.
     """
 
     space: Space | None
@@ -27,6 +29,7 @@ class Solution:
     violation: float = 0.0
     draws: int = 1
     labelled: dict[str, Any] = field(default_factory=dict)
+    containers: Any = None
 
     @classmethod
     def of_rows(
@@ -48,30 +51,30 @@ class Solution:
         """As the objective gets it."""
         if self.space is not None:
             return self.space.decode(self.stored[None])[0]
-        return _with_arrays(self.stored)
+        return restored(self.stored, self.containers)
 
     @property
     def constraints(self) -> Any:
         """The values of the inequalities: an array, or a dict if they were given by name."""
-        return _with_arrays(self.labelled.get("constraints", []))
+        return restored(self.labelled.get("constraints", []))
 
     @property
     def equalities(self) -> Any:
         """The values of the equalities: an array, or a dict if they were given by name."""
-        return _with_arrays(self.labelled.get("equalities", []))
+        return restored(self.labelled.get("equalities", []))
 
     def plain(self) -> Any:
         """`x` as JSON data."""
         return self.stored if self.space is None else self.space.plain(self.x)
+
+    def unusual_containers(self) -> dict[str, Any]:
+        """What a file needs beside `plain` to give `x` back, if anything."""
+        plain = self.plain()
+        containers = containers_of(self.x, plain)
+        return {} if containers == usual_containers(plain) else {"containers": containers}
 
     def __iter__(self) -> Any:
         return iter((self.x, self.value))
 
     def __repr__(self) -> str:
         return f"Solution(x={self.x!r}, value={self.value!r})"
-
-
-def _with_arrays(data: Any) -> Any:
-    if isinstance(data, dict):
-        return {key: np.array(v) if isinstance(v, list) else v for key, v in data.items()}
-    return np.array(data) if isinstance(data, list) else data

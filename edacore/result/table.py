@@ -57,7 +57,7 @@ def _cell(cell: Any) -> Any:
     for read in (int, float) if isinstance(cell, str) else ():
         with suppress(ValueError):
             return read(cell)
-    flags: dict[Any, Any] = {"true": True, "false": False}
+    flags: dict[Any, Any] = {"true": True, "false": False, "[]": []}
     return flags.get(cell.lower(), cell.removeprefix("'")) if isinstance(cell, str) else cell
 
 
@@ -94,7 +94,7 @@ def write_csv(rows: list[dict[str, Any]], path: str | PathLike[str]) -> None:
 
 def columns_of(name: str, value: Any) -> dict[str, Any]:
     """JSON data as flat columns, such as "x.depth[2]"."""
-    if isinstance(value, list):
+    if isinstance(value, list) and (value or not name.startswith("x")):  # a subset may be empty
         return {f"{name}[{index}]": item for index, item in enumerate(value)}
     if isinstance(value, dict):
         parts = [columns_of(f"{name}.{key}", item) for key, item in value.items()]

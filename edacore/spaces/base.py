@@ -101,6 +101,10 @@ class Space(Component):
         """A mask in the shape of `genomes`: the entries that the objective sees."""
         return np.ones(genomes.shape, bool)
 
+    def imputed(self, genomes: Genomes, rng: np.random.Generator) -> Genomes:
+        """The rows for a model to learn from: inactive entries are copies of active ones."""
+        return genomes
+
     def neighbours(
         self,
         genomes: Genomes,

@@ -68,7 +68,8 @@ class Choice(Discrete):
     @cached_property
     def _plains(self) -> list[Any]:
         """Each value as JSON data; or its index, since a repr may differ between processes."""
-        plains, first = [], {}  # type: ignore[var-annotated]
+        plains: list[Any] = []
+        first: dict[str, int] = {}
         for code, value in enumerate(self.values):
             try:
                 plain = _as_json(value)

@@ -127,6 +127,16 @@ class Mixed(Space):
                 mask[:, columns] &= member.active_columns(genomes[:, columns])
         return mask
 
+    def imputed(self, genomes: Genomes, rng: np.random.Generator) -> Genomes:
+        if not self.when:
+            return genomes
+        filled, active = genomes.copy(), self.active_members(genomes)
+        for name, member, columns in self.columns():
+            known, count = genomes[active[name], columns], np.count_nonzero(~active[name])
+            drawn = rng.choice(known, count) if len(known) else member.random(count, rng)
+            filled[~active[name], columns] = drawn
+        return filled
+
     def random(self, count: int, rng: np.random.Generator) -> Genomes:
         return np.hstack([m.random(count, rng) for m in self.members.values()], dtype=self.dtype)
 

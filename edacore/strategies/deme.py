@@ -1,6 +1,6 @@
 """One population, and the generation of an EDA."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -95,6 +95,11 @@ class Deme(DemeState):
         context.phase("select")
         selected = parts.selection.select(population, context)
         context.phase("learn")
+        # In an incremental model's own samples, inactive entries are neutral as they are.
+        if not self.incremental:
+            selected = replace(
+                selected, genomes=context.space.imputed(selected.genomes, context.rng)
+            )
         for restriction in parts.restriction:
             restriction.review(selected, context)
         learned = parts.model.learn(selected, self.distribution, context)
