@@ -43,7 +43,8 @@ def _parts(held: Any) -> list[Any]:
         file = getattr(sys.modules.get(str(name)), "__file__", None)
         if name != "__main__" and not _is_users(name, file):
             return []
-    return gc.get_referents(held)
+    # A compiled function refers to all of numba, and to no generator.
+    return [] if str(type(held).__module__).startswith("numba.") else gc.get_referents(held)
 
 
 def _is_users(module: Any, file: str | None) -> bool:

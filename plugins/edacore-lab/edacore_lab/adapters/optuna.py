@@ -17,7 +17,7 @@ with needing("optuna"):
     from optuna.samplers import BaseSampler, RandomSampler
     from optuna.trial import FrozenTrial, TrialState
 
-# Optuna decides when to stop.
+# Optuna decides when to stop. This is no budget, for which an algorithm would plan.
 _NO_LIMIT = 2**62
 # A trial is taken as abandoned once this many have finished for each that is running.
 _PATIENCE = 10
@@ -143,7 +143,7 @@ class _Search:
             self._parameters.space,
             algorithm=task.algorithm,
             seed=seed,
-            max_evaluations=_NO_LIMIT,
+            max_generations=_NO_LIMIT,
             **aim,
         )
 
