@@ -51,8 +51,8 @@ class Entropies:
             arguments = pairs, self._planes[1], self._counts[1], self._terms, joint
             parallel_for(_bit_pairs, len(joint), *arguments, item_ns=2 + self.rows / 64)
         else:
-            arguments = pairs, self._ranked, np.diff(self._terms), joint
-            parallel_for(_coded_pairs, len(joint), *arguments, item_ns=self.rows)
+            coded = pairs, self._ranked, np.diff(self._terms), joint
+            parallel_for(_coded_pairs, len(joint), *coded, item_ns=self.rows)
         return joint
 
     def matrix(self, start: int = 0, stop: int | None = None) -> Array:

@@ -1,6 +1,7 @@
 """Scores of discrete networks, in nats, as tables by count."""
 
 import math
+from functools import lru_cache
 from typing import Annotated
 
 import numpy as np
@@ -21,6 +22,12 @@ def _schwarz(rows: int, values: int) -> float:
 def _log_rising(base: float, rows: int) -> Array:
     """log(Gamma(base + n) / Gamma(base)) for n from 0 to `rows`."""
     return np.append(0.0, np.log(base + np.arange(rows)).cumsum())
+
+
+@lru_cache(maxsize=4)
+def _count_logs(rows: int) -> Array:
+    """n log n for n from 0 to `rows`."""
+    return np.asarray(np.arange(rows + 1) * np.log(np.arange(rows + 1).clip(1)))
 
 
 def _dirichlet(prior_count: float, rows: int, values: int, penalty: float) -> ScoreTables:
@@ -58,8 +65,7 @@ class BIC(CountMetric):
     penalty: Penalty = 1.0
 
     def tables(self, rows: int, values: int, contexts: float) -> ScoreTables:
-        counts = np.arange(rows + 1)
-        cell = counts * np.log(np.maximum(counts, 1))
+        cell = _count_logs(rows).copy()
         return ScoreTables(cell, -cell, self.penalty * _schwarz(rows, values))
 
 

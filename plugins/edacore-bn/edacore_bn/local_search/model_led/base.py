@@ -27,7 +27,7 @@ class ModelLedSearch(LocalSearch):
 
     def improve(self, genomes: Genomes, costs: Costs | None, context: Context) -> Steps[Population]:
         offspring = yield from with_costs(genomes, costs, context)
-        if context.deme is not None and context.deme.age > 0:
+        if context.deme is not None and context.deme.age > 0 and context.distribution is not None:
             yield from self.search(offspring, Families.of(context.distribution, context), context)
         return offspring
 

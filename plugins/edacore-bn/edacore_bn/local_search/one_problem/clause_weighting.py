@@ -73,9 +73,10 @@ class ClauseWeighting(Walk[_Formula]):
 
     def walk(self, genomes: Genomes, prepared: _Formula, allowance: int, key: Word) -> int:
         size, count = genomes.shape[1], len(prepared.costs)
-        by_clause = np.zeros(count, np.int64), *np.zeros((2, count), np.uint32)
-        by_variable, bags = np.zeros((2, size), np.int64), map(new_bag, (count, size, count))
-        search = _Search(genomes[0].copy(), *by_clause, *by_variable, *bags, np.zeros(1, np.int64))
+        weights, (trues, keepers) = np.zeros(count, np.int64), np.zeros((2, count), np.uint32)
+        gains, flipped_at = np.zeros((2, size), np.int64)
+        sets = new_bag(count), new_bag(size), new_bag(count), np.zeros(1, np.int64)
+        search = _Search(genomes[0].copy(), weights, trues, keepers, gains, flipped_at, *sets)
         return _search(genomes[0], prepared, search, allowance, key)
 
 

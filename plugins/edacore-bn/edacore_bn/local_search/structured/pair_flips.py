@@ -29,7 +29,7 @@ def flip_pairs(genomes: Genomes, couplings: Couplings, least: float, fields: Arr
                     fields[other] - sign * weights[edge]
                 )
                 if gain > best:
-                    partner, best = np.int64(other), gain
+                    partner, best = int(neighbours[edge]), gain
             for flipped in (bit, partner):
                 if flipped >= 0 and best > 2 * least:
                     reads += _flip(x, flipped, couplings, fields)

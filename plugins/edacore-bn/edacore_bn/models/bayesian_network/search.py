@@ -118,7 +118,7 @@ def _add_edges(s: _Search, dag: Dag, network: _Network, scores: Scores, work: in
         is_stale, is_new = progress[_STALE] >= 0, progress[_STARTED] < len(degrees)
         if not (is_stale or is_new or progress[_WAITING]):
             return True
-        child = heap_item(s.heap[0])
+        child: Word = heap_item(s.heap[0])
         if is_stale or is_new:
             child = progress[_STALE if is_stale else _STARTED]
         partners, own = s.pairs.partners[partner_span(s.pairs, child)], span(s.pairs, child)
