@@ -135,7 +135,7 @@ def _add_edges(s: _Search, dag: Dag, network: _Network, scores: Scores, work: in
                 _strike_out(child, parents[child, :degree], partners, gains)
                 progress[_STARTED], entered = child + 1, np.int64(0)
             else:
-                progress[_WAITING], entered = heap_pop(s.heap, progress[_WAITING]), degree
+                progress[_WAITING], entered = heap_pop(s.heap, progress[_WAITING]), np.int64(degree)
                 parent: Word = np.int64(partners[s.best[child]])
                 gains[s.best[child]] = NEVER
                 if not closes_cycle(dag, parent, child):
