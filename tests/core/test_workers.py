@@ -109,13 +109,13 @@ def test_slow_evaluations_after_quick_ones_do_not_wait_in_a_worker(tmp_path):
 
     def objective(x):
         if next(calls) >= 100:
-            journalled.append(len((tmp_path / "journal.jsonl").read_text().splitlines()))
+            journalled.append((tmp_path / "journal.jsonl").read_text().count('"row":'))
             time.sleep(0.11)
         return x.sum()
 
     with ThreadPoolExecutor(1) as pool:
         solve(objective, executor=pool, workers=1, checkpoint=tmp_path, max_evaluations=104)
-    assert journalled[1:] == [102, 103, 104]  # with the header
+    assert journalled[1:] == [101, 102, 103]
 
 
 def test_what_a_worker_prints_is_not_lost(capfd):
