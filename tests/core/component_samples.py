@@ -44,6 +44,8 @@ _OPTIONS = {
     "vertex-cover": {"size": 20, "edges": 50},
     "cheap": {"function": sum},
     "heuristic": {"function": lambda rng: rng.integers(2, size=12)},
+    "mixture": {"proposers": ["parallel-walk", "breeding"]},
+    "steady-state": {"algorithm": {"model": "univariate"}},
     "objective-clusters": {"model": "univariate"},
     "smaller-instances": {"solutions": [[1, 0, 1]]},
     "solutions": {"solutions": [[1] * 12]},

@@ -101,7 +101,8 @@ def test_one_process_and_two_give_the_same_result(two_processes, preset, family)
     make_space, objective = FAMILIES[family]
     keywords = {"algorithm": preset, "seed": 0, "max_evaluations": 120}
     alone = eda.minimize(objective, make_space(12), **keywords)
-    assert same(alone, eda.minimize(objective, make_space(12), executor=two_processes, **keywords))
+    keywords |= {"executor": two_processes, "asynchronous": False}
+    assert same(alone, eda.minimize(objective, make_space(12), **keywords))
 
 
 def test_slow_evaluations_after_quick_ones_do_not_wait_in_a_worker(tmp_path):

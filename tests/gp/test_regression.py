@@ -165,8 +165,9 @@ def test_the_records_are_the_programs_that_beat_all_smaller_ones(seed):
     assert np.array_equal(records.genomes, genomes[expected])
 
 
-def test_workers_change_nothing():
-    alone, helped = (solve(regression(noisy()), max_generations=3, workers=n) for n in (None, 2))
+def test_without_the_proposer_workers_change_nothing():
+    keywords = {"max_generations": 3, "algorithm": {"proposer": "none"}}
+    alone, helped = (solve(regression(noisy()), workers=n, **keywords) for n in (None, 2))
     assert same(alone, helped) and alone.details == helped.details
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from edacore import Preset
 from edacore_bn.alphabets import PACKED, SPACES
+from edacore_shared.auto import with_proposer
 
 if TYPE_CHECKING:
     from edacore import Problem
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 def _auto(problem: Problem) -> dict[str, Any]:
     from edacore_bn.auto import choose  # it imports numpy, which `edacore --help` does without
 
-    return choose(problem)
+    return with_proposer(choose(problem), problem)
 
 
 def _best(fraction: float) -> dict[str, Any]:
@@ -51,7 +52,12 @@ PRESETS = [
         "The compact genetic algorithm: probabilities that follow the better of two samples.",
         _COMPACT,
     ),
-    Preset("auto", (PACKED,), "The compact genetic algorithm, which needs least memory.", _COMPACT),
+    Preset(
+        "auto",
+        (PACKED,),
+        "The compact genetic algorithm, which needs least memory.",
+        _COMPACT | {"proposer": "parallel-walk"},
+    ),
     _preset(
         "mimic",
         "Mutual-information-maximising input clustering: a chain of dependencies.",
@@ -158,7 +164,10 @@ PRESETS = [
         "auto",
         ("binary", "categorical"),
         "For several objectives: frequencies along the front, and networks once data allow.",
-        {"model": _NETWORKS | {"small_model": {"name": "univariate", "smoothing": 0.05}}},
+        {
+            "model": _NETWORKS | {"small_model": {"name": "univariate", "smoothing": 0.05}},
+            "proposer": "breeding",
+        },
         several=True,
     ),
 ]

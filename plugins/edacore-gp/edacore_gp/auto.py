@@ -9,12 +9,15 @@ from edacore_gp.spaces.programs import programs
 
 def choose(problem: Problem) -> dict[str, Any]:
     """The table of parts: grafting and, for a regression, fitted constants and probes."""
-    table: dict[str, Any] = {
-        "strategy": {"name": "interleaved", "patience": 30},
+    parts = {
         "selection": {"name": "tournament", "size": 2},
         "model": "program-library",
         "sampler": "grafting",
         "replacement": "size-front",
+    }
+    table: dict[str, Any] = parts | {
+        "strategy": {"name": "interleaved", "patience": 30},
+        "proposer": {"name": "steady-state", "algorithm": parts},
     }
     space = programs(problem.space)
     if problem.has(RegressionData) and space.compiled and space.constants:

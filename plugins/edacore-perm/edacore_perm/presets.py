@@ -3,6 +3,7 @@
 from typing import Any
 
 from edacore import Preset
+from edacore_shared.auto import with_proposer
 
 # Every member is a template and teaches the model; selection lies in the pairwise contests.
 _PAIRED = {"selection": {"name": "truncation", "fraction": 1.0}, "replacement": "pairwise"}
@@ -24,7 +25,7 @@ def _generational(model: Any, selected: float, surviving: float) -> dict[str, An
 def _auto(problem: Any) -> dict[str, Any]:
     from edacore_perm.auto import choose
 
-    return _PAIRED | choose(problem)
+    return with_proposer(_PAIRED | choose(problem), problem)
 
 
 PRESETS = [
@@ -33,7 +34,10 @@ PRESETS = [
         "auto",
         ("permutation",),
         "Edge and node histograms for each cluster of the front.",
-        {"model": {"name": "objective-clusters", "model": "edge-and-node-histograms"}},
+        {
+            "model": {"name": "objective-clusters", "model": "edge-and-node-histograms"},
+            "proposer": "breeding",
+        },
         several=True,
     ),
     _preset(

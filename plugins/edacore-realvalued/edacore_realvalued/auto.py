@@ -11,16 +11,24 @@ _LARGEST_FULL_COVARIANCE = 200
 FOR_SEVERAL_OBJECTIVES = {
     "population": 128,
     "model": {"name": "objective-clusters", "clusters": 4, "model": "multiscale-kernels"},
+    "proposer": "breeding",
 }
 
 
 def for_one_objective(problem: "Problem") -> dict[str, Any]:
     """The `[algorithm]` table for this problem."""
     covariance = "accelerated" if problem.space.width <= _LARGEST_FULL_COVARIANCE else "diagonal"
-    return {
-        "strategy": "portfolio",
+    cma = {
         "model": {"name": "cma", "covariance": covariance},
         "selection": {"name": "truncation", "fraction": 1.0},
+    }
+    others = ["breeding"] if problem.noisy else ["parallel-walk", "breeding"]
+    return cma | {
+        "strategy": "portfolio",
         "replacement": "full",
         "ranking": "adaptive-penalty",
+        "proposer": {
+            "name": "mixture",
+            "proposers": [{"name": "steady-state", "algorithm": cma}, *others],
+        },
     }

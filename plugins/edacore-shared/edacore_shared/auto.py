@@ -17,3 +17,9 @@ def with_annealing(table: dict[str, Any], problem: Problem) -> dict[str, Any]:
     if problem.noisy or not (problem.is_users_own or problem.costly or problem.constrained):
         return table
     return table | {"strategy": {"name": "annealing-portfolio", "partner": table["strategy"]}}
+
+
+def with_proposer(table: dict[str, Any], problem: Problem) -> dict[str, Any]:
+    """This algorithm table, with the proposer that keeps workers busy on any space."""
+    several = problem.objectives > 1
+    return table | {"proposer": "breeding" if problem.noisy or several else "parallel-walk"}

@@ -24,3 +24,13 @@ def register_strategies() -> dict[str, str]:
 @hookimpl
 def register_local_searches() -> dict[str, str]:
     return {"black-box-annealing": "edacore_shared.local_search.annealing:BlackBoxAnnealing"}
+
+
+@hookimpl
+def register_proposers() -> dict[str, str]:
+    return {
+        "breeding": "edacore_shared.proposers.breeding:Breeding",
+        "mixture": "edacore_shared.proposers.mixture:Mixture",
+        "parallel-walk": "edacore_shared.proposers.walk:ParallelWalk",
+        "steady-state": "edacore_shared.proposers.steady_state:SteadyState",
+    }

@@ -1,0 +1,1 @@
+"""Parts that make solutions for idle workers."""

@@ -1,0 +1,112 @@
+"""Any model of good solutions, learned again as results arrive and sampled in between."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+import edacore as eda
+from edacore import Context, Distribution, Genomes, Population, Problem, Proposer, State
+from edacore_shared.proposers.tracker import Tracker
+
+# A generation waits for the results of this part of the workers.
+_SHARE_OF_WORKERS = 4
+# A model starts again after so many generations without a gain, and as many for each variable.
+_PATIENCE, _PATIENCE_PER_VARIABLE = 30, 3
+_MOST_DOUBLINGS = 5
+
+
+@dataclass
+class Stream(State):
+    """
+    Attributes:
+        arrived: the results that the next generation will be made of.
+        incremental: whether the model started from a prior, and so learns from its own samples.
+        best: the least cost since the last start, which was `idle` generations ago.
+    """
+
+    population: Population
+    arrived: Population
+    distribution: Distribution | None = None
+    incremental: bool = False
+    generation: int = 0
+    starts: int = 0
+    best: float = math.inf
+    idle: int = 0
+    run_best: float = math.inf
+    tracker: Tracker = field(default_factory=Tracker)
+
+
+class SteadyState(Proposer):
+    """Samples a model whenever a worker is free. A generation ends once enough results have
+    arrived, whichever they are, and the model starts again when it has converged."""
+
+    algorithm: dict[str, Any] = Field(
+        description="A table of the model, and of any selection, sampler and replacement."
+    )
+
+    def check(self, problem: Problem) -> None:
+        if unused := self.algorithm.keys() - {"model", "selection", "sampler", "replacement"}:
+            raise eda.Unfit(f"its algorithm cannot have {', '.join(sorted(unused))}")
+        eda.compose(self.algorithm, problem)
+
+    def propose(self, count: int, context: Context) -> Genomes:
+        own = context.child(algorithm=self.algorithm, name="model")
+        if "stream" not in context.saved:
+            nothing = context.history.latest(0)
+            context.saved["stream"] = _started(Stream(nothing, nothing), context.history.best, own)
+        stream: Stream = context.saved["stream"]
+        _learn(stream, own)
+
+        def draw(rows: int, _: int) -> tuple[Genomes, list[int]]:
+            model, notes = stream.distribution, [stream.generation] * rows
+            if model is None:
+                return own.space.random(rows, own.rng), notes
+            return own.algorithm.sampler.sample(model, rows, stream.population, own), notes
+
+        return stream.tracker.collect(draw, count, own)
+
+
+def _started(stream: Stream, near: Population, context: Context) -> Stream:
+    context.offer(Population(near.genomes, near.costs).best(1))
+    stream.distribution = context.algorithm.model.prior(context)
+    context.take_arrivals()
+    stream.incremental = stream.distribution is not None
+    stream.population = stream.arrived = stream.arrived.best(0)
+    stream.best, stream.idle, stream.generation = math.inf, 0, stream.generation + 1
+    return stream
+
+
+def _learn(stream: Stream, context: Context) -> None:
+    results, notes = stream.tracker.news(context)
+    if not notes:
+        return
+    parts, width = context.algorithm, context.space.width
+    if stream.incremental:
+        # Its update holds for its present samples. Of all others it gets only a new best.
+        wanted = np.array([note == stream.generation for note in notes])
+        if (least := float(results.costs.min())) < stream.run_best and not context.problem.noisy:
+            wanted[results.costs.argmin()], stream.run_best = True, least
+        results = results.take(np.flatnonzero(wanted))
+    stream.arrived = stream.arrived.join(results)
+    usual = parts.model.population(context.problem) << min(stream.starts, _MOST_DOUBLINGS)
+    size = max(usual, context.workers // _SHARE_OF_WORKERS)
+    if len(stream.arrived) < (
+        size if stream.incremental or not len(stream.population) else size // 4
+    ):
+        return
+    if stream.incremental or not len(stream.population):
+        stream.population = stream.arrived if stream.incremental else stream.arrived.best(size)
+    else:
+        stream.population = parts.replacement.replace(stream.population, stream.arrived, context)
+    least = float(stream.arrived.costs.min())
+    stream.idle, stream.best = (stream.idle + 1) * (least >= stream.best), min(least, stream.best)
+    stream.arrived, stream.generation = stream.arrived.best(0), stream.generation + 1
+    selected = parts.selection.select(stream.population, context)
+    stream.distribution = parts.model.learn(selected, stream.distribution, context)
+    stalled = stream.idle > _PATIENCE + _PATIENCE_PER_VARIABLE * width
+    if stream.incremental and (stalled or stream.distribution.collapsed):
+        stream.starts += 1
+        _started(stream, Population(context.space.random(1, context.rng), np.zeros(1)), context)
