@@ -123,6 +123,8 @@ def execute(ready: Plan, callback: Callback | None, progress: bool) -> Result:
             result = error.result = engine.result()  # type: ignore[attr-defined]
             error.add_note(f"The best value so far is {result.value}; see the error's .result")
         raise
+    finally:
+        engine.close()
     return engine.result()
 
 

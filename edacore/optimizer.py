@@ -109,7 +109,8 @@ class Optimizer:
 
     def close(self) -> None:
         """End the run early, which frees its checkpoint for another."""
-        self._engine.halt("closed")
+        with self._running():
+            self._engine.halt("closed")
 
     def __enter__(self) -> Self:
         return self
@@ -125,6 +126,9 @@ class Optimizer:
         except BaseException as error:
             self._engine.halt("interrupted" if isinstance(error, KeyboardInterrupt) else "error")
             raise
+        finally:
+            if self.done:
+                self._engine.close()
 
     def _open(self) -> tuple[list[tuple[Batch, int, int]], Array, Genomes]:
         """The rows without values and their genomes; and each batch with its stretch of them."""

@@ -216,21 +216,22 @@ class Engine:
         return batch
 
     def halt(self, reason: str) -> None:
-        """End the run now. All that has been delivered counts."""
+        """End the run now. All that is delivered before `close` still counts."""
         if self.stop_reason is not None:
             return
         self.stop_reason = reason
         self.run.batches.pop(_ASIDE, None)
-        try:
-            self._schedule.close()
-            if self._started:
-                self.recorder.absorb_rest(self._script)
-            self._final_timings = self.run.clock.timings()
-        finally:
-            self.recorder.close()
+        self._schedule.close()
+        if self._started:
+            self.recorder.absorb_rest(self._script)
+        self._final_timings = self.run.clock.timings()
         for context in self._script.context.family() if self._started and reason != "error" else ():
             for restriction in context.algorithm.restriction:
                 restriction.finish(context)
+
+    def close(self) -> None:
+        """Free the checkpoint of a run that has ended."""
+        self.recorder.close()
 
     def result(self) -> Result:
         """The result so far. Raises `ObjectiveError` if no evaluation has worked."""

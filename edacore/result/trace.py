@@ -69,6 +69,7 @@ class Trace(State):
     stride: int = 1
     # The first generation of the next slot.
     _next: int = 0
+    _bytes: int = 0
 
     def wants(self, generation: int, population: int) -> bool:
         return generation >= self._next or population > self.moments[-1].population
@@ -91,17 +92,18 @@ class Trace(State):
             model, size = SavedStructure(edges, model.directed), edges.nbytes
         size += rows.nbytes
         self._add(Moment(generation, evaluations, population, rows, model, left_out, size))
-        while len(self.moments) > _MOST_MOMENTS or sum(m.size for m in self.moments) > _MOST_BYTES:
+        while len(self.moments) > _MOST_MOMENTS or self._bytes > _MOST_BYTES:
             moments, self.moments, self.stride = self.moments, [], 2 * self.stride
-            self._next = 0
+            self._next = self._bytes = 0
             for moment in moments:
                 if self.wants(moment.generation, moment.population):
                     self._add(moment)
 
     def _add(self, moment: Moment) -> None:
         if moment.generation < self._next:
-            self.moments.pop()
+            self._bytes -= self.moments.pop().size
         self.moments.append(moment)
+        self._bytes += moment.size
         # Slots count from 2, so that the first generation, which has no model yet, keeps its own.
         self._next = moment.generation + self.stride - (moment.generation - 2) % self.stride
 

@@ -97,3 +97,11 @@ def test_with_one_worker_the_proposer_is_idle():
     assert same(solve(algorithm=ALGORITHM), solve())
     with pytest.raises(eda.ConfigError, match="proposer"):
         solve(asynchronous=True)
+
+
+def test_results_that_come_with_the_one_that_ends_the_run_are_kept(tmp_path):
+    opt = optimizer(checkpoint=tmp_path, target=1)
+    opt.tell(told := np.vstack([opt.ask(20), opt.ask(5), opt.ask(5)]), told.sum(axis=1))
+    assert (opt.result.stop_reason, opt.result.evaluations) == ("target", 30)
+    resumed = optimizer(checkpoint=tmp_path, target=1).result
+    assert (resumed.evaluations, resumed.value) == (30, told.sum(axis=1).max())
