@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
 from pydantic import Field, model_validator
 
 from edacore import Algorithm, Context, Problem, State, Steps, Strategy, Unfit
 from edacore_shared.local_search.annealer import Annealer
 from edacore_shared.local_search.annealing import refuse_noise
 from edacore_shared.local_search.cooling import Cooling, fitted
+from edacore_shared.local_search.drift import best_has_equals, drift
 from edacore_shared.local_search.new_chain import sweep_length
 from edacore_shared.strategies.random_start import RandomStart
 
@@ -24,8 +24,6 @@ _TRIAL_OF_SPENT, _TRIAL_OF_LEFT, _LEAST_TRIAL = 1 / 4, 1 / 8, 2
 _STALLED = 1 / 4
 # The first anneal under constraints, or off a plateau: its most sweeps, and its part of the budget.
 _OPENING, _OPENING_OF_LEFT = 64, 1 / 10
-# Drift ends after so many sweeps without a gain, and half of those that its last gain took.
-_DRIFT_PATIENCE, _DRIFT_RATE, _DRIFT_FACTOR = 2, 1e-3, 1.01
 _CHILD = {"strategy": "annealing"}
 
 
@@ -130,8 +128,8 @@ class AnnealingPortfolio(Strategy):
             steps.close()
         if state.cooling is not None:
             return
-        if state.generations == 1 and _best_has_equals(context):
-            yield from _drift(state, context)
+        if state.generations == 1 and best_has_equals(context):
+            yield from drift((yield from _at_best(state, context)), _child(context))
         elif _has_stalled_late(context):
             yield from _begin(state, math.inf, context)
 
@@ -199,34 +197,17 @@ def _try_annealing(state: Turns, context: Context) -> Steps[float | None]:
     if rival is None:
         spent, planned = context.budget.spent, context.budget.planned
         length = min(_TRIAL_OF_SPENT * spent, _TRIAL_OF_LEFT * (planned - spent))
-        annealer = yield from _at_best(state, context)
-        length = max(length, _LEAST_TRIAL * _sweep(context))
-        trial = Cooling.start(annealer, length, _child(context))
-        while not trial.finished:
-            yield from trial.advance(annealer, _child(context))
-        leads = annealer.best.costs[0] < trial.record
+        leads = yield from _gains(state, length, context)
     else:
         leads = rival <= context.best.costs[0]
     state.due = 2 * context.evaluations
     return fitted(2 * context.evaluations, context) if leads else None
 
 
-def _best_has_equals(context: Context) -> bool:
-    """Whether the latest evaluations show level ground around the best solution."""
-    latest, best = context.history.latest(_sweep(context)), context.best
-    equals = latest.genomes[latest.costs == best.costs[0]]
-    return any(not np.array_equal(genome, best.genomes[0]) for genome in equals)
-
-
-def _drift(state: Turns, context: Context) -> Steps[None]:
-    """Walk over level ground, nearly without heat, for as long as that leads to gains."""
-    annealer, sweep = (yield from _at_best(state, context)), _sweep(context)
-    done = gained_at = 0
-    while done < 1.5 * gained_at + _DRIFT_PATIENCE * sweep:
-        record = annealer.best.costs[0]
-        done += yield from annealer.walk(
-            sweep // 4 + 1, _DRIFT_RATE, _DRIFT_FACTOR, _child(context)
-        )
-        gained_at = done if annealer.best.costs[0] < record else gained_at
-    if gained_at:
-        context.offer(annealer.best)
+def _gains(state: Turns, length: float, context: Context) -> Steps[bool]:
+    """Anneal from the best solution, and say whether that has beaten it."""
+    annealer, child = (yield from _at_best(state, context)), _child(context)
+    trial = Cooling.start(annealer, max(length, _LEAST_TRIAL * _sweep(context)), child)
+    while not trial.finished:
+        yield from trial.advance(annealer, child)
+    return bool(annealer.best.costs[0] < trial.record)
