@@ -16,7 +16,7 @@ _NAMES = {
     "edacore-bn": {
         "preset": "umda pbil cga mimic dependency-tree bmda ecga boa ebna lfda hboa moa gomea "
         "mohboa",
-        "model": "decision-tree-network",
+        "model": "decision-tree-network univariate inclusion-forest",
         "metric": "bde k2 bic",
         "restriction": "distance edges",
         "local_search": "dhc",
@@ -24,10 +24,12 @@ _NAMES = {
     "edacore-lab": {"problem": "ioh"},
     "edacore-perm": {
         "preset": "random-keys ebna-perm dteda ice ehbsa nhbsa mallows plackett-luce",
+        "model": "edge-and-node-histograms occurrences",
     },
     "edacore-realvalued": {
         "preset": "histogram boa-discretized recga shclvnd pbilc umdac emna egna idea midea "
         "mboa rboa amalgam cma",
+        "model": "multiscale-kernels",
     },
     "edacore-gp": {"preset": "pipe ecgp moses sggp peel gmpe", "problem": "regression"},
     "edacore-problems": {

@@ -19,6 +19,7 @@ from edacore.spaces.integer import Integer
 from edacore.spaces.mixed import Mixed
 from edacore.spaces.permutation import Permutation
 from edacore.spaces.real import Real
+from edacore.spaces.subset import Subset
 
 _SIZE = 12
 
@@ -51,6 +52,7 @@ def _members(table: dict[str, Any], problem: Problem) -> list[tuple[str, type]]:
 def _problems(component: Component) -> Iterator[dict[str, Any]]:
     chain = Sum([(pair, _unlike) for pair in pairwise(range(_SIZE))])
     mixed = Mixed({"a": Real(0, 3), "b": Categorical([3]), "c": Integer(0, 3)})
+    composite = Mixed({"order": Permutation(6), "scales": Real(1, 2, 6)})
     samples: list[tuple[Space, Any]] = [
         (Binary(_SIZE), chain),
         (Categorical([3] * _SIZE), chain),
@@ -58,6 +60,9 @@ def _problems(component: Component) -> Iterator[dict[str, Any]]:
         (Real(-2, 2, _SIZE), chain),
         (Permutation(_SIZE), lambda x: np.abs(np.diff(x)).sum()),
         (mixed, Sum([(["a", "b"], _unlike), (["b", "c"], _unlike)])),
+        (Subset(3 * _SIZE, _SIZE), lambda x: np.sin(x).sum()),
+        (Permutation(4, repeats=3), lambda x: np.abs(np.diff(x) - 1).sum()),
+        (composite, lambda x: np.abs(np.diff(x["order"] * x["scales"])).sum()),
     ]
     for space, objective in samples:
         if space.family not in (component.spaces or [space.family]):

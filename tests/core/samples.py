@@ -25,6 +25,26 @@ def _tour(x):
     return float(np.abs(np.diff(x)).sum() + 0.1 * x @ np.arange(len(x)))
 
 
+def _spread(x):
+    return float(np.sin(x * x).sum() + (np.diff(x) == 1).sum())
+
+
+def _composite_space(size):
+    members = {
+        "order": eda.Permutation(size),
+        "speed": eda.Real(0.3, 3, size=2),
+        "kind": eda.Choice(["plain", ("with", "stops")]),
+        "stops": eda.Subset(size + 2, 2),
+        "width": eda.Integer(1, 99, log=True),
+    }
+    return eda.Mixed(members, when={"stops": {"kind": [("with", "stops")]}})
+
+
+def _composite(x):
+    pace = (1 / x["speed"] + x["speed"]).sum() + abs(np.log(x["width"] / 9))
+    return float(pace + _tour(x["order"]) + (_spread(x["stops"]) if "stops" in x else 0))
+
+
 # Each family's space, by its number of variables, and an objective on it.
 FAMILIES = {
     "binary": (eda.Binary, _neighbours),
@@ -33,6 +53,9 @@ FAMILIES = {
     "real": (lambda size: eda.Real(-2, 3, size=size), _neighbours),
     "permutation": (eda.Permutation, _tour),
     "mixed": (_mixed_space, _mixed),
+    "subset": (lambda size: eda.Subset(3 * size, (size // 2, size)), _spread),
+    "multiset-permutation": (lambda size: eda.Permutation(size, repeats=2), _tour),
+    "composite": (_composite_space, _composite),
 }
 try:
     from tests.gp.sample import FAMILIES as PROGRAM_FAMILIES

@@ -13,12 +13,14 @@ STRATEGIES = {
     "multistart": "pyramid:Multistart",
     "paired-pyramid": "paired:PairedPyramid",
     "pyramid": "pyramid:Pyramid",
+    "swap-annealing": "swap_annealing:SwapAnnealing",
 }
 MODELS = {
     "bayesian-network": "bayesian_network.model:BayesianNetwork",
     "chain": "trees:Chain",
     "chi-square-forest": "trees:ChiSquareForest",
     "decision-tree-network": "decision_trees.model:DecisionTreeNetwork",
+    "inclusion-forest": "inclusion:InclusionForest",
     "incremental-tree": "incremental_tree:IncrementalTree",
     "incremental-univariate": "univariate:IncrementalUnivariate",
     "linkage-tree": "linkage_tree.model:LinkageTree",

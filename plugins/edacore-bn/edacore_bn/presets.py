@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from edacore import Preset
 from edacore_bn.alphabets import PACKED, SPACES
-from edacore_shared.auto import with_proposer
+from edacore_shared.auto import annealing_or_population, autos, with_proposer
 
 if TYPE_CHECKING:
     from edacore import Problem
@@ -169,5 +170,13 @@ PRESETS = [
             "proposer": "breeding",
         },
         several=True,
+    ),
+    *autos(
+        "subset",
+        (
+            "Annealing that learns which swaps can pay, with a forest of inclusions.",
+            "A forest of inclusions for each cluster of the front.",
+        ),
+        partial(annealing_or_population, "swap-annealing", "inclusion-forest"),
     ),
 ]

@@ -13,6 +13,7 @@ def register_models() -> dict[str, str]:
         "mallows": "edacore_perm.models.mallows:Mallows",
         "plackett-luce": "edacore_perm.models.plackett_luce:PlackettLuce",
         "masked-network": "edacore_perm.models.masked_network:MaskedNetwork",
+        "occurrences": "edacore_perm.models.occurrences:Occurrences",
         "random-keys": "edacore_perm.models.random_keys:RandomKeys",
     }
 

@@ -1,9 +1,10 @@
 """The named algorithms for permutations."""
 
+from functools import partial
 from typing import Any
 
 from edacore import Preset
-from edacore_shared.auto import with_proposer
+from edacore_shared.auto import annealing_or_population, autos, with_proposer
 
 # Every member is a template and teaches the model; selection lies in the pairwise contests.
 _PAIRED = {"selection": {"name": "truncation", "fraction": 1.0}, "replacement": "pairwise"}
@@ -93,5 +94,13 @@ PRESETS = [
             "model": {"name": "masked-network", "model": {"name": "tree", "smoothing": 0.01}},
             "replacement": "restricted-tournament",
         },
+    ),
+    *autos(
+        "multiset-permutation",
+        (
+            "Annealing with histograms over the items' occurrences.",
+            "Histograms over the items' occurrences for each cluster of the front.",
+        ),
+        partial(annealing_or_population, "modelled-annealing", "occurrences"),
     ),
 ]

@@ -2,10 +2,55 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
+
+from edacore import Preset
 
 if TYPE_CHECKING:
     from edacore import Problem
+
+# The usual model for a member of each family.
+MEMBER_MODELS = {
+    **dict.fromkeys(("binary", "categorical"), "univariate"),
+    **dict.fromkeys(("real", "integer", "mixed"), "multiscale-kernels"),
+    "permutation": "edge-and-node-histograms",
+    "multiset-permutation": "occurrences",
+    "subset": "inclusion-forest",
+    "composite": "member-models",
+}
+
+
+def autos(
+    family: str, summaries: tuple[str, str], table: Callable[[Problem], dict[str, Any]]
+) -> list[Preset]:
+    """The presets `auto` of a family for one and for several objectives, each with its summary."""
+    return [
+        Preset("auto", (family,), summary, table, several=several)
+        for summary, several in zip(summaries, (False, True), strict=True)
+    ]
+
+
+def annealing_or_population(
+    strategy: str, model: Any, problem: Problem, sampler: str = "model-and-moves"
+) -> dict[str, Any]:
+    """`auto` with this model: this kind of modelled annealing where it works, else a population."""
+    if problem.objectives > 1:
+        clusters = {"name": "objective-clusters", "clusters": 4, "model": model}
+        table = {"population": 64, "model": clusters, "sampler": sampler}
+    elif problem.noisy:  # no solution stays on the strength of one lucky value
+        table = {"model": model, "sampler": {"name": sampler, "moves": 0.5}, "replacement": "full"}
+    else:
+        table = {"strategy": strategy, "model": model, "sampler": {"name": sampler, "moves": 0.0}}
+    return with_proposer(table, problem)
+
+
+def for_composites(problem: Problem) -> dict[str, Any]:
+    """The `[algorithm]` table for a space with members of any families."""
+    members = problem.space.members.items()  # type: ignore[attr-defined]
+    models = {name: MEMBER_MODELS[m.family] for name, m in members if m.family in MEMBER_MODELS}
+    model = {"name": "member-models", "models": models}
+    return annealing_or_population("member-turns", model, problem, "one-member")
 
 
 def with_annealing(table: dict[str, Any], problem: Problem) -> dict[str, Any]:

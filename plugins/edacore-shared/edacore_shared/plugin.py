@@ -1,11 +1,15 @@
 """What edacore-shared registers."""
 
-from edacore import hookimpl
+from edacore import Preset, hookimpl
+from edacore_shared.auto import autos, for_composites
 
 
 @hookimpl
 def register_models() -> dict[str, str]:
-    return {"objective-clusters": "edacore_shared.models.objective_clusters:ObjectiveClusters"}
+    return {
+        "member-models": "edacore_shared.models.members:MemberModels",
+        "objective-clusters": "edacore_shared.models.objective_clusters:ObjectiveClusters",
+    }
 
 
 @hookimpl
@@ -17,6 +21,8 @@ def register_rankings() -> dict[str, str]:
 def register_strategies() -> dict[str, str]:
     return {
         "annealing": "edacore_shared.strategies.annealing:Annealing",
+        "member-turns": "edacore_shared.strategies.member_turns:MemberTurns",
+        "modelled-annealing": "edacore_shared.strategies.modelled_annealing:ModelledAnnealing",
         "annealing-portfolio": "edacore_shared.strategies.annealing_portfolio:AnnealingPortfolio",
     }
 
@@ -34,3 +40,20 @@ def register_proposers() -> dict[str, str]:
         "parallel-walk": "edacore_shared.proposers.walk:ParallelWalk",
         "steady-state": "edacore_shared.proposers.steady_state:SteadyState",
     }
+
+
+@hookimpl
+def register_samplers() -> dict[str, str]:
+    return {
+        "model-and-moves": "edacore_shared.samplers.moves:ModelAndMoves",
+        "one-member": "edacore_shared.samplers.moves:OneMember",
+    }
+
+
+@hookimpl
+def register_presets() -> list[Preset]:
+    summaries = (
+        "Annealing with a model for each member, and turns for the real members.",
+        "A model for each member and each cluster of the front.",
+    )
+    return autos("composite", summaries, for_composites)

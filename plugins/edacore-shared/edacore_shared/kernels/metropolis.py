@@ -77,11 +77,11 @@ def propose(
 
 
 @jit(_nrt=False)
-def draw_thresholds(chain: Chain, count: int, unbiased: bool) -> None:
+def draw_thresholds(chain: Chain, count: int) -> None:
     """In place of `propose`, for so many trials that the space itself has drawn."""
     for row in range(count):
         chain.moves[row].threshold = draw_threshold(chain.numbers[0])
-        chain.moves[row].unbiased = unbiased
+        chain.moves[row].unbiased = True
 
 
 @inline

@@ -5,11 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from edacore import Columns, Context, Genomes, Population, State, Steps
+from edacore import Columns, Context, Population, State, Steps
 from edacore_shared.kernels.additive import Additive, walk_model
 from edacore_shared.kernels.chain import Chain, temperature_for
 from edacore_shared.kernels.metropolis import draw_thresholds, judge, propose
 from edacore_shared.kernels.move_effects import Effects
+from edacore_shared.local_search.moves import AdaptiveMoves, Moves
 from edacore_shared.local_search.new_chain import (
     MOST_TRIALS,
     STRINGS,
@@ -38,6 +39,7 @@ class Annealer(State):
         current, best: the chain's solution, and the best that it has held or evaluated.
         columns: those of the constraints.
         chain, model, effects: the kernels' records, as the plain tuples that a checkpoint holds.
+        moves: what draws the trials, unless the kernels do.
         flat: how many trials in a row have had the value of `current`.
         disorder: the cost of a random solution, where that is known.
         damping: the factor by which rates of acceptance have had to be lowered.
@@ -49,6 +51,7 @@ class Annealer(State):
     chain: tuple[Any, ...]
     model: tuple[Any, ...]
     effects: tuple[Any, ...]
+    moves: Moves | None = None
     flat: int = 0
     disorder: float = np.inf
     damping: float = 1.0
@@ -60,6 +63,8 @@ class Annealer(State):
         models = models and context.problem.repair is None and has_compiled_moves(context.space)
         annealer = cls(start, start, Columns(), (), (), new_effects(context.space, models))
         annealer._set_up(start, context)
+        if not has_compiled_moves(context.space):
+            annealer.moves = AdaptiveMoves.new(context.space)
         if models and context.space.family in STRINGS:
             chain, columns = Chain(*annealer.chain), annealer.columns
             found = yield from survey(start, columns, context)
@@ -107,15 +112,16 @@ class Annealer(State):
         _set_rate(chain, rate * min(1, _SHORT_ORDER / space.width) if numbers["permutes"] else rate)
         workers = min(context.workers, MOST_TRIALS // 2)
         source, row, record = self.current, 0, self.best.costs[0]
-        compiled, cost = has_compiled_moves(space), source.costs[0]
+        moves, cost = self.moves, source.costs[0]
         while done < count:
             size = round(_PASSES / max(numbers["passing"], 1 / _USUAL_MOST_TRIALS))
             size = -(-max(size, _LEAST_TRIALS) // workers) * workers
-            if compiled:
+            if moves is None:
                 trials = np.empty((size, space.width), source.genomes.dtype)
                 propose(chain, model, effects, source.genomes[row], trials)
             else:
-                trials = _neighbours(chain, source.genomes[row : row + 1], size, context)
+                draw_thresholds(chain, size)
+                trials = moves.trials(source.genomes[row : row + 1], chain.moves[:size], context)
             batch = yield from context.measure(trials)
             done, costs = done + size, batch.costs.tolist()
             if min(costs) < record:
@@ -127,6 +133,8 @@ class Annealer(State):
             values = output_matrix(batch, self.columns, context)
             if (chosen := judge(chain, model, effects, values, factor)) >= 0:
                 source, row, cost = batch, chosen, costs[chosen]
+            if moves is not None:
+                moves.learn(chain.moves[:size], chosen)
         self.current = source.take(np.array([row]))
         self._recover(context)
         return done
@@ -183,16 +191,3 @@ class Annealer(State):
 def _set_rate(chain: Chain, rate: float) -> None:
     if len(sizes := chain.sizes[: chain.numbers["changes"][0]]):
         chain.numbers["temperature"] = temperature_for(sizes, rate)
-
-
-def _neighbours(chain: Chain, genome: Genomes, count: int, context: Context) -> Genomes:
-    """Trials that the space draws, all by one kind of move."""
-    space, kinds = context.space, context.space.move_kinds
-    move, sets_temperature = None, True
-    if len(kinds) > 1:
-        weights = space.move_weights(genome)[0].cumsum()
-        move = kinds[np.argmax(weights > context.rng.random() * weights[-1])]
-        # Steps on numbers can be of any smallness, and would freeze all other moves.
-        sets_temperature = not move.endswith("step") or all(k.endswith("step") for k in kinds)
-    draw_thresholds(chain, count, sets_temperature)
-    return space.neighbours(genome.repeat(count, axis=0), context.rng, move)

@@ -36,6 +36,8 @@ def sweep_length(space: Any) -> int:
     """The unit of effort: on a string, the evaluations that try every single change once."""
     if space.family in STRINGS:
         return max(1, int(np.minimum(space.alphabet - 1, _MOST_VALUES).sum()))
+    if space.family == "subset":
+        return int(space.items)
     moves = space.width // _PAIRS_A_MOVE if space.family in ORDERS else _MOVES_A_COLUMN
     return int(space.width * max(1, moves))
 

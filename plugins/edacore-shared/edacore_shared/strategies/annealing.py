@@ -8,6 +8,7 @@ from edacore import Context, Problem, State, Steps, Strategy
 from edacore_shared.local_search.annealer import Annealer
 from edacore_shared.local_search.annealing import MODELS, refuse_noise
 from edacore_shared.local_search.cooling import Cooling, fitted
+from edacore_shared.local_search.moves import Moves
 from edacore_shared.local_search.new_chain import sweep_length
 from edacore_shared.strategies.random_start import RandomStart
 
@@ -33,6 +34,10 @@ class Annealing(Strategy):
     def check(self, problem: Problem) -> None:
         refuse_noise(problem)
 
+    def moves(self, context: Context) -> Moves | None:
+        """What is to draw the chain's trials, in place of the usual moves."""
+        return None
+
     def start(self, context: Context) -> Anneals:
         return Anneals()
 
@@ -40,6 +45,7 @@ class Annealing(Strategy):
         if state.annealer is None:
             if (yield from state.start.draw(context.arrivals, context)):
                 state.annealer = yield from state.start.annealer(context, self.models)
+                state.annealer.moves = self.moves(context) or state.annealer.moves
             return
         annealer = state.annealer
         annealer.consider(context.take_arrivals(), context)

@@ -1,0 +1,69 @@
+"""Annealing of subsets, which evaluates only the swaps that a model of their costs allows."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from edacore import Array, Context, Genomes, Problem, State, Subset
+from edacore.kernels import random_key
+from edacore_bn.kernels import swap_effects
+from edacore_bn.kernels.swap_effects import Effects, draw_swaps, follow, learn_swaps
+from edacore_shared.local_search.moves import Moves
+from edacore_shared.local_search.new_chain import MOST_TRIALS
+from edacore_shared.strategies.modelled_annealing import ModelledAnnealing
+
+_MOST_PAIRS, _MOST_WAITING = 2**17, 8
+# The chain's temperature suits moves that are drawn blindly, of which far fewer pass.
+_HEAT = 0.2
+
+
+@dataclass
+class ScreenedSwaps(State):
+    """`effects` holds the kernels' `Effects`, as the plain tuple that a checkpoint can hold."""
+
+    effects: tuple[Any, ...]
+
+    @classmethod
+    def new(cls, space: Subset, rng: np.random.Generator) -> Self:
+        """With empty slots, knowing nothing yet."""
+        numbers = np.zeros(1, swap_effects.NUMBERS)
+        numbers["key"], numbers["least"] = random_key(rng) >> 1, space.least
+        slots = np.zeros(space.width, swap_effects.SLOT)
+        slots["item"], slots["tenure"] = space.items, 1 + np.arange(space.width)
+        numbers["tenures"] = space.width
+        items = np.zeros(space.items + 1, swap_effects.ITEM)
+        items["order"][:-1] = rng.permutation(space.items)
+        items["turn"] = rng.integers(space.width, size=len(items))
+        pairs = np.zeros(min(len(slots) * len(items), _MOST_PAIRS), swap_effects.PAIR)
+        swaps, waiting = (np.zeros(n, swap_effects.SWAP) for n in (MOST_TRIALS, _MOST_WAITING))
+        return cls((numbers, slots, items, pairs, swaps, waiting))
+
+    def trials(self, genome: Genomes, records: Array, context: Context) -> Genomes:
+        """Swaps that may pass their thresholds."""
+        effects, trials = Effects(*self.effects), context.space.empty(len(records))
+        records["threshold"] *= _HEAT
+        follow(effects, genome[0])
+        draw_swaps(effects, records, trials)
+        trials.sort(axis=1)
+        return trials
+
+    def learn(self, records: Array, chosen: int) -> None:
+        """Fit the effects to the rises."""
+        learn_swaps(Effects(*self.effects), records, chosen)
+
+
+class SwapAnnealing(ModelledAnnealing):
+    """Anneals a subset, and learns what each item is worth and which can stand in for which."""
+
+    spaces = ("subset",)
+
+    def memory(self, problem: Problem, population: int) -> float:
+        assert isinstance(problem.space, Subset)
+        tables = swap_effects.ITEM.itemsize * problem.space.items
+        return super().memory(problem, population) + tables
+
+    def moves(self, context: Context) -> Moves | None:
+        space = context.space
+        assert isinstance(space, Subset)
+        return ScreenedSwaps.new(space, context.rng) if self.models and space.move_kinds else None

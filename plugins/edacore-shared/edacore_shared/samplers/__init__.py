@@ -1,0 +1,1 @@
+"""Samplers that serve several families of space."""
