@@ -75,6 +75,8 @@ def _over_preset(
         preset = registry.preset(str(name), problem.space.family, problem.objectives > 1)
     algorithm.preset = name
     base = preset.algorithm(problem) if callable(preset.algorithm) else preset.algorithm
+    if preset.opening is not None and given.keys() <= {"preset"}:
+        base = preset.opening(base, problem)
     return {**base, **{key: _merged(base.get(key), value) for key, value in given.items()}}
 
 

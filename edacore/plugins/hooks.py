@@ -20,6 +20,8 @@ class Preset:
 
     `algorithm` may be a function of the `Problem`, for a preset that adapts to it.
     A preset is for one objective, or for `several`; the two kinds may share a name.
+    `opening(table, problem)` puts another search in front. A user who changes any key goes
+    without it, since it would keep that key from taking effect in a short run.
     """
 
     name: str
@@ -27,6 +29,7 @@ class Preset:
     summary: str
     algorithm: Mapping[str, Any] | Callable[[Any], Mapping[str, Any]]
     several: bool = False
+    opening: Callable[[Mapping[str, Any], Any], Mapping[str, Any]] | None = None
 
 
 @hookspec

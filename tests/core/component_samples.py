@@ -43,6 +43,7 @@ _OPTIONS = {
     "tsp": {"coordinates": _RNG.random((20, 2)).tolist()},
     "vertex-cover": {"size": 20, "edges": 50},
     "cheap": {"function": sum},
+    "guided-opening": {"then": "surrogate-guided"},
     "heuristic": {"function": lambda rng: rng.integers(2, size=12)},
     "mixture": {"proposers": ["parallel-walk", "breeding"]},
     "steady-state": {"algorithm": {"model": "univariate"}},

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from edacore import Preset
 from edacore_bn.alphabets import PACKED, SPACES
-from edacore_shared.auto import annealing_or_population, autos, with_proposer
+from edacore_shared.auto import annealing_or_population, autos, guided_opening, with_proposer
 
 if TYPE_CHECKING:
     from edacore import Problem
@@ -149,6 +149,7 @@ PRESETS = [
         ("binary", "categorical"),
         "A pyramid of linkage trees, with the local search that suits the problem.",
         _auto,
+        opening=guided_opening,
     ),
     Preset(
         "mohboa",
@@ -170,6 +171,7 @@ PRESETS = [
             "proposer": "breeding",
         },
         several=True,
+        opening=guided_opening,
     ),
     *autos(
         "subset",

@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from edacore import Preset
-from edacore_shared.auto import annealing_or_population, autos, with_proposer
+from edacore_shared.auto import annealing_or_population, autos, guided_opening, with_proposer
 
 # Every member is a template and teaches the model; selection lies in the pairwise contests.
 _PAIRED = {"selection": {"name": "truncation", "fraction": 1.0}, "replacement": "pairwise"}
@@ -30,7 +30,13 @@ def _auto(problem: Any) -> dict[str, Any]:
 
 
 PRESETS = [
-    _preset("auto", "Histograms on templates, with the local search that the data allow.", _auto),
+    Preset(
+        "auto",
+        ("permutation",),
+        "Histograms on templates, with the local search that the data allow.",
+        _auto,
+        opening=guided_opening,
+    ),
     Preset(
         "auto",
         ("permutation",),
@@ -40,6 +46,7 @@ PRESETS = [
             "proposer": "breeding",
         },
         several=True,
+        opening=guided_opening,
     ),
     _preset(
         "ehbsa",

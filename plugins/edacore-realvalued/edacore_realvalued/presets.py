@@ -4,6 +4,7 @@ from typing import Any
 
 from edacore import Preset
 from edacore_realvalued import auto
+from edacore_shared.auto import guided_opening
 
 _REAL = ("real",)
 _NUMERIC = ("real", "integer", "mixed")
@@ -32,6 +33,7 @@ PRESETS = [
         _NUMERIC,
         "Restarted CMA-ES, quasi-Newton descents and sweeps, in turns.",
         auto.for_one_objective,
+        opening=guided_opening,
     ),
     Preset(
         "auto",
@@ -39,6 +41,7 @@ PRESETS = [
         "For several objectives: multiscale kernels for each cluster of the front.",
         auto.FOR_SEVERAL_OBJECTIVES,
         several=True,
+        opening=guided_opening,
     ),
     Preset(
         "cma",

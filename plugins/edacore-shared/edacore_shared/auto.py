@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from edacore import Preset
@@ -10,6 +10,8 @@ from edacore import Preset
 if TYPE_CHECKING:
     from edacore import Problem
 
+# With more, a step takes tens of milliseconds, and a small budget teaches a model little.
+_MOST_FEATURES, _MOST_NUMBERS = 5000, 100
 # The usual model for a member of each family.
 MEMBER_MODELS = {
     **dict.fromkeys(("binary", "categorical"), "univariate"),
@@ -26,7 +28,7 @@ def autos(
 ) -> list[Preset]:
     """The presets `auto` of a family for one and for several objectives, each with its summary."""
     return [
-        Preset("auto", (family,), summary, table, several=several)
+        Preset("auto", (family,), summary, table, several=several, opening=guided_opening)
         for summary, several in zip(summaries, (False, True), strict=True)
     ]
 
@@ -68,3 +70,20 @@ def with_proposer(table: dict[str, Any], problem: Problem) -> dict[str, Any]:
     """This algorithm table, with the proposer that keeps workers busy on any space."""
     several = problem.objectives > 1
     return table | {"proposer": "breeding" if problem.noisy or several else "parallel-walk"}
+
+
+def guided_opening(table: Mapping[str, Any], problem: Problem) -> Mapping[str, Any]:
+    """For a `Preset`'s `opening`: `table`, led by a surrogate where evaluations may be dear."""
+    space = problem.space
+    if not (problem.is_users_own or problem.costly) or problem.structure is not None:
+        return table
+    from edacore_shared.surrogates.features import feature_count
+
+    if feature_count(space) > _MOST_FEATURES or (space.spans > 0).sum() > _MOST_NUMBERS:
+        return table
+    strategy = table.get("strategy", "single" if "population" in table else "interleaved")
+    return {
+        **table,
+        "strategy": {"name": "guided-opening", "then": strategy},
+        "proposer": {"name": "guided-opening", "then": table.get("proposer")},
+    }

@@ -24,6 +24,8 @@ def register_strategies() -> dict[str, str]:
         "member-turns": "edacore_shared.strategies.member_turns:MemberTurns",
         "modelled-annealing": "edacore_shared.strategies.modelled_annealing:ModelledAnnealing",
         "annealing-portfolio": "edacore_shared.strategies.annealing_portfolio:AnnealingPortfolio",
+        "guided-opening": "edacore_shared.strategies.guided:Opening",
+        "surrogate-guided": "edacore_shared.strategies.guided:GuidedSearch",
     }
 
 
@@ -39,6 +41,8 @@ def register_proposers() -> dict[str, str]:
         "mixture": "edacore_shared.proposers.mixture:Mixture",
         "parallel-walk": "edacore_shared.proposers.walk:ParallelWalk",
         "steady-state": "edacore_shared.proposers.steady_state:SteadyState",
+        "guided-opening": "edacore_shared.proposers.opening:OpeningProposer",
+        "surrogate-guided": "edacore_shared.proposers.guided:GuidedProposer",
     }
 
 
@@ -47,6 +51,7 @@ def register_samplers() -> dict[str, str]:
     return {
         "model-and-moves": "edacore_shared.samplers.moves:ModelAndMoves",
         "one-member": "edacore_shared.samplers.moves:OneMember",
+        "surrogate-guided": "edacore_shared.samplers.guided:GuidedSampler",
     }
 
 

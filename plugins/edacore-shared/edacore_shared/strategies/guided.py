@@ -1,0 +1,126 @@
+"""Surrogate-guided search as a strategy: alone, or as the opening of a cheaper one."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from edacore import Algorithm, Array, Context, Problem, State, Steps, Strategy
+from edacore_shared.proposers.guided import GuidedProposer, guidance_of
+from edacore_shared.proposers.opening import opening_length
+from edacore_shared.surrogates.evidence import Evidence
+from edacore_shared.surrogates.features import features_of
+
+# Once a region has converged, this many evaluations a variable are enough for a population.
+_ENOUGH_PER_VARIABLE = 100
+# A test of smoothness takes steps of this part of the ranges, and allows this relative error.
+_TEST_STEP, _TEST_ERROR = 1e-6, 0.01
+
+
+class GuidedSearch(Strategy):
+    """Evaluates what the surrogate picks, one solution at a time."""
+
+    objectives = "any"
+
+    def check(self, problem: Problem) -> None:
+        GuidedProposer().check(problem)
+
+    def start(self, context: Context) -> None:
+        return None
+
+    def step(self, state: None, context: Context) -> Steps[None]:
+        context.take_arrivals()  # the history has them
+        if context.history.total >= context.space.volume and not context.problem.noisy:
+            context.stop("exhausted")
+        yield from _guided_step(context)
+
+
+@dataclass
+class Progress(State):
+    """The opening's steps so far, and once it is over the state of the strategy that follows."""
+
+    steps: int = 0
+    over: bool = False
+    smooth: bool = False
+    following: Any = None
+
+
+class Opening(Strategy):
+    """Surrogate-guided search while evaluations are few, and then another strategy, which starts
+    from what was found."""
+
+    objectives = "any"
+
+    then: Strategy = Field(description="The strategy for when evaluations are many.")
+
+    def check(self, problem: Problem) -> None:
+        GuidedProposer().check(problem)
+        self.then.check(problem)
+
+    def first_population(self, problem: Problem, algorithm: Algorithm) -> int:
+        return self.then.first_population(problem, algorithm)
+
+    def memory(self, problem: Problem, population: int) -> float:
+        return self.then.memory(problem, population)
+
+    def start(self, context: Context) -> Progress:
+        return Progress()
+
+    def step(self, state: Progress, context: Context) -> Steps[None]:
+        if not state.over:
+            if _goes_on(state, context):
+                return _open(state, context)
+            if state.steps:
+                context.offer(context.history.best)
+            state.following, state.over = self.then.start(context), True
+        return self.then.step(state.following, context)
+
+
+def _goes_on(state: Progress, context: Context) -> bool:
+    budget, space = context.budget, context.space
+    # Steps count too, as a repair may turn them all into solutions that are known.
+    spent = max(budget.spent, state.steps)
+    if state.smooth or spent >= min(opening_length(budget), space.volume / 2):
+        return False
+    ample = budget.planned - spent > _ENOUGH_PER_VARIABLE * space.width
+    return not (ample and state.steps and guidance_of(context.child(name="proposer")).restarts)
+
+
+def _open(state: Progress, context: Context) -> Steps[None]:
+    yield from _guided_step(context)
+    state.steps += 1
+    problem = context.problem
+    if state.steps == 1 and problem.objectives == 1 and not problem.noisy:
+        state.smooth = yield from _suits_descent(context)
+
+
+def _guided_step(context: Context) -> Steps[None]:
+    context.phase("propose")
+    context.count("guided_steps", 1)
+    # In the engine's own context for proposals, so that both draw on one model.
+    yield GuidedProposer().propose(1, context.child(name="proposer"))
+    context.count_candidates(1)
+
+
+def _suits_descent(context: Context) -> Steps[bool]:
+    """Whether there are constraints on continuous numbers, and all outputs prove smooth.
+
+    Sequential quadratic programming then needs fewer evaluations than a surrogate does.
+    """
+    features, known = features_of(context), Evidence.of(context.history.latest(), context)
+    if not features.continuous or not known.constraints.size or not known.worked.any():
+        return False
+    start = known.take(known.order()[:1])
+    numbers = features.numbers(start.genomes)
+    heading = np.where(numbers < 0.5, 1, -1) * context.rng.uniform(0.5, 1, numbers.shape)
+    genomes = features.with_numbers(start.genomes, numbers + _TEST_STEP * heading * [[1], [2]])
+    ends = Evidence.of((yield from context.measure(genomes)), context)
+    outputs = [np.hstack([each.objectives, each.constraints]) for each in (start, ends)]
+    return outputs[0].shape[1] == outputs[1].shape[1] and _is_smooth(*(outputs[1] - outputs[0]))
+
+
+def _is_smooth(near: Array, far: Array) -> bool:
+    """Whether twice the step changes each output twice as much or, at a summit, four times."""
+    errors = np.minimum(np.abs(far - 2 * near), np.abs(far - 4 * near))
+    return bool((errors < _TEST_ERROR * np.abs(far)).all())

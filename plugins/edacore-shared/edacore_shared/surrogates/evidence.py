@@ -1,0 +1,67 @@
+"""The run's evaluations, in the form that surrogates are fitted to."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from edacore import Array, Context, Genomes, Population
+
+# Beyond this, squares and differences of values would overflow.
+_LARGEST = 1e100
+
+
+class Evidence(NamedTuple):
+    """A row for each evaluation, oldest first.
+
+    Attributes:
+        genomes: canonical ones.
+        objectives: a column for each, to be minimised. NaN where the evaluation failed.
+        constraints: a column for each inequality and then each equality; NaN where unknown.
+        violations: 0 where feasible, and infinite for a failure.
+        equalities: how many of the constraints are equalities.
+    """
+
+    genomes: Genomes
+    objectives: Array
+    constraints: Array
+    violations: Array
+    equalities: int
+
+    @classmethod
+    def of(cls, evaluated: Population, context: Context) -> "Evidence":
+        outputs = evaluated.outputs
+        assert outputs is not None
+        values = outputs.values.reshape(len(evaluated), context.problem.objectives)
+        failed = ~np.isfinite(values).all(axis=1) | ~np.isfinite(outputs.violations)
+        objectives = np.where(failed[:, None], np.nan, values * context.problem.signs)
+        return cls(
+            context.space.canonical(evaluated.genomes),
+            objectives.clip(-_LARGEST, _LARGEST),
+            np.hstack([outputs.constraints, outputs.equalities]).clip(-_LARGEST, _LARGEST),
+            np.where(failed, np.inf, outputs.violations),
+            outputs.equalities.shape[1],
+        )
+
+    @property
+    def count(self) -> int:
+        return len(self.genomes)
+
+    @property
+    def worked(self) -> Array:
+        """Which evaluations did not fail."""
+        return self.violations < np.inf
+
+    def order(self) -> Array:
+        """The rows from best to worst: by violation, and then by the first objective."""
+        return np.lexsort((self.objectives[:, 0], self.violations))
+
+    def take(self, rows: Array | slice) -> "Evidence":
+        genomes, objectives, constraints, violations = (each[rows] for each in self[:4])
+        return Evidence(genomes, objectives, constraints, violations, self.equalities)
+
+
+def keys_of(genomes: Genomes) -> list[bytes]:
+    """Each row's bytes."""
+    rows = np.ascontiguousarray(genomes).view(f"V{genomes.shape[1] * genomes.itemsize}")
+    keys: list[bytes] = rows.ravel().tolist()
+    return keys
