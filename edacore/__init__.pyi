@@ -109,5 +109,6 @@ from .strategies.attempt import Attempt as Attempt
 from .strategies.attempt import is_level as is_level
 from .strategies.deme import Deme as Deme
 from .strategies.growth import grown_size as grown_size
+from .strategies.growth import shrink as shrink
 
 __version__: str

@@ -28,6 +28,7 @@ def register_strategies() -> dict[str, str]:
         "single": "edacore.strategies.single:Single",
         "interleaved": "edacore.strategies.interleaved:Interleaved",
         "restarts": "edacore.strategies.restarts:Restarts",
+        "shrinking": "edacore.strategies.shrinking:Shrinking",
         "growing": "edacore.strategies.restarts:Growing",
     }
 

@@ -127,9 +127,10 @@ class RunContext(Context):
                 if self._lift is not None:
                     self.space.repair(genomes, self.rng)
                 costs = yield genomes if self._lift is None else self._lift(genomes)
-                scope.evaluations += len(genomes)
-                self._note_best(genomes)
-                if self.algorithm.ranking is not None:
+                if self._is_child:
+                    scope.evaluations += len(genomes)
+                    self._note_best(genomes)
+                if self.algorithm.ranking is not None and self._run.answer[1].columns.constrained:
                     costs = self.rank(Population(genomes, costs, None, self._run.answer[1])).costs
                 genomes = steps.send(costs)
         except StopIteration:

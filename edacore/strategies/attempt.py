@@ -20,6 +20,8 @@ from edacore.strategies.deme import Deme
 # Progress is judged in every so many generations.
 _REVIEW_PERIOD = 4
 
+Observer = Callable[[Population], None]
+
 
 def is_level(least: float, greatest: float) -> bool:
     """Whether two costs differ by no more than the rounding of a long sum."""
@@ -35,6 +37,8 @@ class Attempt(State):
         medians: each generation's median cost.
         best: the least of `bests`.
         idle: the generations since `best` last fell.
+        steered: whether the population's costs are estimates or a ranking's. Those cannot be
+            compared between generations, so the history then holds the run's own.
     """
 
     deme: Deme
@@ -42,6 +46,7 @@ class Attempt(State):
     medians: list[float] = field(default_factory=list)
     best: float = math.inf
     idle: int = 0
+    steered: bool = False
 
     @classmethod
     def new(cls, size: int, context: Context, prior: Distribution | None = None) -> "Attempt":
@@ -61,19 +66,16 @@ class Attempt(State):
         centre = np.where(context.space.spans > 0, drawn.mean(axis=0), drawn[0])
         return cls.new(size, context, cast(Recentring, model).around(centre, 1.0, context))
 
-    def step(
-        self, context: Context, observe: Callable[[Population], None] | None = None
-    ) -> Steps[None]:
-        """Run one generation. `observe` is shown each batch that is truly evaluated."""
-        parts, costs = context.algorithm, []
-        # Estimates, and a ranking's costs, cannot be compared from one generation to the next.
-        if observe is None and parts.surrogate is None and parts.ranking is None:
-            yield from self.deme.step(context)
+    def step(self, context: Context, observe: Observer | None = None) -> Steps[None]:
+        """Run one generation. `observe` is shown its solutions, with the run's own costs."""
+        deme, costs = self.deme, []
+        if self.steered or not deme.age or (deme.population.outputs and context.algorithm.ranking):
+            costs = yield from self._observed(deme.step(context), observe, context)
         else:
-            costs = yield from _observed(self.deme.step(context), observe, context)
-        population = self.deme.population
-        steered = parts.surrogate or (parts.ranking and population.outputs)
-        costs = sorted(costs if steered and costs else population.costs.tolist())
+            yield from deme.step(context)
+            if observe is not None:
+                observe(deme.population)
+        costs = sorted(costs if self.steered and costs else deme.population.costs.tolist())
         self.bests.append(best := costs[0])
         self.medians.append(costs[len(costs) // 2])
         self.best, self.idle = (best, 0) if best < self.best else (self.best, self.idle + 1)
@@ -95,18 +97,19 @@ class Attempt(State):
             for costs in (self.bests, self.medians)
         )
 
-
-def _observed(
-    steps: Steps[None], observe: Callable[[Population], None] | None, context: Context
-) -> Steps[list[float]]:
-    """Run `steps`, and return the run's own costs of all that it evaluated."""
-    costs: list[float] = []
-    with closing(steps), suppress(StopIteration):
-        genomes = next(steps)
-        while True:
-            measured = yield from context.measure(genomes)
-            costs += measured.costs.tolist()
-            if observe is not None:
-                observe(measured)
-            genomes = steps.send(context.rank(measured).costs)
-    return costs
+    def _observed(
+        self, steps: Steps[None], observe: Observer | None, context: Context
+    ) -> Steps[list[float]]:
+        """Run `steps`, and return the run's own costs of all that it evaluated."""
+        costs: list[float] = []
+        with closing(steps), suppress(StopIteration):
+            genomes = next(steps)
+            while True:
+                measured = yield from context.measure(genomes)
+                ranked = context.rank(measured)
+                self.steered |= ranked is not measured or context.algorithm.surrogate is not None
+                costs += measured.costs.tolist()
+                if observe is not None:
+                    observe(measured)
+                genomes = steps.send(ranked.costs)
+        return costs

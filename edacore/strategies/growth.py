@@ -1,6 +1,7 @@
-"""How large each further population of a run is."""
+"""How the sizes of populations change over a run."""
 
 from edacore.contracts.kinds import Context
+from edacore.strategies.deme import Deme
 
 
 def grown_size(
@@ -13,3 +14,10 @@ def grown_size(
     larger = round(size * growth)
     fits = larger <= largest and context.algorithm.memory(context.problem, larger) <= most_bytes
     return larger if fits else size
+
+
+def shrink(deme: Deme, first: int, last: int, share_left: float) -> None:
+    """Drop a population's worst, so that its size goes from `first` to `last` with the budget."""
+    deme.size = min(deme.size, round(last + (first - last) * max(share_left, 0)))
+    if len(deme.population) > deme.size:
+        deme.population = deme.population.best(deme.size)

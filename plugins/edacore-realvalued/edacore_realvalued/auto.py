@@ -8,6 +8,9 @@ if TYPE_CHECKING:
 # Above this many variables a full covariance matrix costs more time than it saves.
 _LARGEST_FULL_COVARIANCE = 200
 
+# For a model that weighs the whole population by rank, and remembers what it needs.
+RANKED = {"selection": {"name": "truncation", "fraction": 1.0}, "replacement": "full"}
+
 FOR_SEVERAL_OBJECTIVES = {
     "population": 128,
     "model": {"name": "objective-clusters", "clusters": 4, "model": "multiscale-kernels"},

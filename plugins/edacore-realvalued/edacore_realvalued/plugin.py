@@ -32,6 +32,7 @@ def register_models() -> dict[str, str]:
             "gaussian-mixture": "models.gaussian.mixture:GaussianMixture",
             "rboa": "models.gaussian.rboa:Rboa",
             "multiscale-kernels": "models.multiscale:MultiscaleKernels",
+            "difference-kernels": "models.differences:DifferenceKernels",
             "mboa": "models.mboa.model:Mboa",
         }
     )

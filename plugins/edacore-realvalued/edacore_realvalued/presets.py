@@ -14,10 +14,6 @@ def _truncation(fraction: float) -> dict[str, Any]:
     return {"name": "truncation", "fraction": fraction}
 
 
-# The model weights the whole population by rank, and remembers what it needs.
-_RANKED = {"selection": _truncation(1.0), "replacement": "full"}
-
-
 def _generational(model: Any, selected: float, surviving: float) -> dict[str, Any]:
     replacement = {"name": "elitist", "fraction": surviving}
     return {"model": model, "selection": _truncation(selected), "replacement": replacement}
@@ -31,7 +27,7 @@ PRESETS = [
     Preset(
         "auto",
         _NUMERIC,
-        "Restarted CMA-ES, quasi-Newton descents and sweeps, in turns.",
+        "Restarted CMA-ES, difference kernels, descents or SQP, and sweeps, in turns.",
         auto.for_one_objective,
         opening=guided_opening,
     ),
@@ -47,7 +43,13 @@ PRESETS = [
         "cma",
         _NUMERIC,
         "CMA-ES: a normal distribution adapted along evolution paths.",
-        {"strategy": "single", "model": "cma", **_RANKED},
+        {"strategy": "single", "model": "cma", **auto.RANKED},
+    ),
+    Preset(
+        "differences",
+        _NUMERIC,
+        "Kernels shaped by differences between solutions, in a population that shrinks.",
+        {"strategy": "shrinking", "model": "difference-kernels", **auto.RANKED},
     ),
     Preset(
         "histogram",
@@ -84,13 +86,13 @@ PRESETS = [
         "shclvnd",
         _REAL,
         "Stochastic hill climbing with learning by vectors of normal distributions.",
-        {"strategy": "single", "model": "shclvnd", **_RANKED, "selection": _truncation(0.06)},
+        {"strategy": "single", "model": "shclvnd", **auto.RANKED, "selection": _truncation(0.06)},
     ),
     Preset(
         "pbilc",
         _REAL,
         "Continuous PBIL: a mean and a deviation for each variable, learned incrementally.",
-        {"strategy": "single", "model": "pbilc", **_RANKED},
+        {"strategy": "single", "model": "pbilc", **auto.RANKED},
     ),
     Preset(
         "umdac",

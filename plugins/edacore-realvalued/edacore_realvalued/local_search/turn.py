@@ -13,6 +13,7 @@ from edacore import (
     State,
     Steps,
 )
+from edacore_realvalued.layout import layout_of
 
 # Probes are evaluated in batches of about this many numbers.
 _BATCH_NUMBERS = 2**17
@@ -77,3 +78,8 @@ def row_of(population: Population, row: int | np.integer) -> Population:
     rows, outputs = np.array([row]), population.outputs
     outputs = outputs.take(rows) if outputs is not None and outputs.columns.constrained else None
     return Population(population.genomes[rows], population.costs[rows], None, outputs)
+
+
+def nothing(context: Context) -> Population:
+    """What stands for the best until a solution has been evaluated without failing."""
+    return Population(layout_of(context).low[None].astype(context.space.dtype), np.full(1, np.inf))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from edacore import Context, Genomes, Steps
+from edacore_realvalued.layout import WIDEST_SCALE, layout_of
 from edacore_realvalued.local_search.turn import Turn
 
 # So many solutions show whether there are constraints, and whether they lie on a plateau.
@@ -48,3 +49,11 @@ class Opening(Turn):
 def uniform(count: int, context: Context) -> Genomes:
     """Random genomes that pass the problem's test of validity, as far as possible."""
     return context.draw_valid(lambda count: context.space.random(count, context.rng), count)
+
+
+def bring_near_zero(genomes: Genomes, context: Context) -> None:
+    """Redraw at a scale of 1 those reals whose bounds are so wide that they may stand for none."""
+    layout = layout_of(context)
+    if len(wide := layout.reals[layout.span[layout.reals] > WIDEST_SCALE]):
+        drawn = context.rng.standard_normal((len(genomes), len(wide)))
+        genomes[:, wide] = drawn.clip(layout.low[wide], layout.high[wide])

@@ -26,12 +26,14 @@ from edacore_realvalued.layout import layout_of
 from edacore_realvalued.local_search.descent import Descent
 from edacore_realvalued.local_search.sqp import MOST_VARIABLES, SqpSteps
 from edacore_realvalued.local_search.sweep import SweepSteps
-from edacore_realvalued.local_search.turn import Turn, row_of
+from edacore_realvalued.local_search.turn import Turn, nothing, row_of
+from edacore_realvalued.strategies.basins import BasinSearch
 from edacore_realvalued.strategies.evolution import Evolution
-from edacore_realvalued.strategies.opening import Opening, uniform
+from edacore_realvalued.strategies.groups import GroupSearch
+from edacore_realvalued.strategies.opening import Opening, bring_near_zero, uniform
 
-_NAMES = ("descent", "global", "sweep", "nearby")
-DESCENT, GLOBAL, SWEEP, NEARBY = range(len(_NAMES))
+_NAMES = ("descent", "global", "basins", "sweep", "groups", "nearby")
+DESCENT, GLOBAL, BASINS, SWEEP, GROUPS, NEARBY = range(len(_NAMES))
 # A search whose last turn improved the best has this many times its share.
 _BOOST = 8
 # A first sweep's evaluations for each variable. Later ones have twice and four times as many.
@@ -44,6 +46,13 @@ _HEAD_START = 200
 _REDRAWN = 0.3
 # A population may leave the rest to a descent once its reals span these parts of their ranges.
 _HANDOVER, _CONSTRAINED_HANDOVER = 2e-3, 2e-2
+# Among few variables, difference kernels converge almost as fast as a normal distribution, so they
+# go first, for so many evaluations a variable. Among more they wait, the longer the more there are.
+_FEW_VARIABLES, _BASINS_HEAD_START, _BASINS_DELAY = 4, 500, 1000
+# A search for groups that has found none is not repeated soon.
+_LEAST_GROUPS_CHARGE = 100
+# Difference kernels do not start with fewer evaluations left for each variable.
+_LEAST_FOR_BASINS = 150
 
 
 @dataclass
@@ -89,13 +98,25 @@ class Portfolio(Strategy, Demes):
 
     growth: float = Field(2.0, ge=1, le=16, description="Each global population over the last.")
     descent: float = Field(0.4, ge=0, le=100, description="The share of descents; restarts have 1.")
-    sweep: float = Field(0.1, ge=0, le=100, description="The share of sweeps along variables.")
+    basins: float = Field(
+        0.3, ge=0, le=100, description="The share of populations of difference kernels."
+    )
+    sweep: float = Field(
+        0.1, ge=0, le=100, description="The share of sweeps along variables, and that of groups."
+    )
     nearby: float = Field(0.1, ge=0, le=100, description="The share of populations near the best.")
 
     def start(self, context: Context) -> Schedule:
         context.distribution = context.algorithm.model.prior(context)
         turns, size = np.zeros(len(_NAMES), int), self._small(context)
-        return Schedule(turns, turns * 0.0, turns + 1.0, size, _nothing(context))
+        state = Schedule(turns, turns * 0.0, turns + 1.0, size, nothing(context))
+        count = len(layout_of(context).free)
+        if count > _FEW_VARIABLES:
+            state.debts[BASINS] = _BASINS_DELAY * count * (count - _FEW_VARIABLES)
+        elif self.basins:
+            state.debts[BASINS] = -_BASINS_HEAD_START * count / self.basins
+            state.debts[SWEEP] = state.debts[BASINS] + 1
+        return state
 
     def step(self, state: Schedule, context: Context) -> Steps[None]:
         if len(context.arrivals):
@@ -117,9 +138,15 @@ class Portfolio(Strategy, Demes):
         # A descent from a random start is of little use if that fixes many variables.
         moved = len(layout.ordered if modelled else layout.reals) / max(len(layout.free), 1)
         descent = self.descent * moved**3
+        budget = context.budget
+        basins = self.basins * (
+            budget.planned - budget.spent > _LEAST_FOR_BASINS * len(layout.free)
+        )
         # The other searches build on single comparisons, which noise makes worthless.
         exact = not context.problem.noisy
-        return np.array([descent * exact, 1.0, self.sweep * exact, self.nearby * exact])
+        shares = np.array([descent, 1.0, basins, self.sweep, self.sweep, self.nearby]) * exact
+        shares[GLOBAL] = 1.0
+        return np.asarray(shares)
 
     def _choose(self, state: Schedule, context: Context) -> int:
         layout, shares = layout_of(context), self._shares(state, context)
@@ -137,22 +164,30 @@ class Portfolio(Strategy, Demes):
             return self._open(state, context)
         state.search = self._choose(state, context)
         context.count(f"{_NAMES[state.search]}_turns", 1)
-        begin = (self._descend, self._explore, self._sweep, self._revisit)[state.search]
+        begin = (
+            self._descend,
+            self._explore,
+            self._scatter,
+            self._sweep,
+            self._divide,
+            self._revisit,
+        )[state.search]
         return begin(state, context)
 
     def _open(self, state: Schedule, context: Context) -> Turn:
         size, seeding = self._small(context), context.algorithm.seeding
         if state.turns.any():
-            return Opening(_nothing(context), planned=uniform(size, context))
+            return Opening(nothing(context), planned=uniform(size, context))
         prior = _around(None, 1.0, context)
         planned = context.draw_valid(lambda count: prior.sample(count, context.rng), size)
+        bring_near_zero(planned[1::2], context)
         if seeding is not None:
             seeding.seed(planned, context)
-        return Opening(_nothing(context), planned=planned)
+        return Opening(nothing(context), planned=planned)
 
     def _descend(self, state: Schedule, context: Context) -> Turn:
         if state.unpolished is None:
-            return Opening(_nothing(context), planned=self._starts(state, context))
+            return Opening(nothing(context), planned=self._starts(state, context))
         start, state.unpolished = state.unpolished, None
         return SqpSteps(start) if _is_modelled(state, context) else Descent(start)
 
@@ -174,20 +209,26 @@ class Portfolio(Strategy, Demes):
         else:
             attempt = Attempt.anywhere(state.size, context)
         settled, narrow = 1e-3 if first else 0.1, self._handover(state, context)
-        return Evolution(_nothing(context), attempt=attempt, settled=settled, narrow=narrow)
+        return Evolution(nothing(context), attempt=attempt, settled=settled, narrow=narrow)
+
+    def _scatter(self, state: Schedule, context: Context) -> Turn:
+        return BasinSearch.anywhere(int(state.turns[BASINS]), context)
 
     def _revisit(self, state: Schedule, context: Context) -> Turn:
         prior = _around(state.best.genomes[0], 10 ** context.rng.uniform(-1.5, -0.3), context)
         # Each goes further than the last, in case descents do not suit the function.
         narrow = self._handover(state, context) ** (1 + int(state.turns[NEARBY]))
         attempt = Attempt.new(self._small(context), context, prior)
-        return Evolution(_nothing(context), attempt=attempt, narrow=narrow)
+        return Evolution(nothing(context), attempt=attempt, narrow=narrow)
 
     def _sweep(self, state: Schedule, context: Context) -> Turn:
         effort = _FIRST_EFFORT << min(int(state.turns[SWEEP]), 2)
         return SweepSteps.over_all(
             state.best, effort if state.turns.any() else _QUICK_EFFORT, context
         )
+
+    def _divide(self, state: Schedule, context: Context) -> Turn:
+        return GroupSearch(state.best, columns=context.rng.permutation(layout_of(context).free))
 
     def _small(self, context: Context) -> int:
         return self.first_population(context.problem, context.algorithm)
@@ -214,15 +255,18 @@ class Portfolio(Strategy, Demes):
         state.varied |= gained
         boost = _BOOST if gained and state.turns.any() else max(1, state.boosts[search] / 2)
         state.boosts[search] = boost
+        least = _LEAST_GROUPS_CHARGE * context.space.width if search == GROUPS else 1
         # The quick sweep is free, so that a thorough one still follows the first population.
         if state.turns.any() or search != SWEEP:
-            state.debts[search] += max(turn.evaluations, 1) / self._share(search, state, context)
+            state.debts[search] += max(turn.evaluations, least) / self._share(
+                search, state, context
+            )
         if isinstance(turn, SqpSteps) and not (turn.rough or state.smooth):
             state.smooth, free = True, _HEAD_START * len(layout_of(context).reals)
             state.debts[search] -= free / (self._shares(state, context)[search] or 1.0)
         state.turns[search] += 1
         # A population seldom meets constraints closely enough to show what its basin is worth.
-        near_miss = isinstance(turn, Evolution) and _is_modelled(state, context)
+        near_miss = search != SWEEP and _is_modelled(state, context)
         if search != DESCENT and (gained or near_miss) and turn.cost < math.inf:
             state.unpolished = turn.best
 
@@ -232,11 +276,6 @@ class Portfolio(Strategy, Demes):
 
 def _around(genome: Array | None, narrowing: float, context: Context) -> Distribution:
     return cast(Recentring, context.algorithm.model).around(genome, narrowing, context)
-
-
-def _nothing(context: Context) -> Population:
-    """What stands for the best until a solution has been evaluated without failing."""
-    return Population(layout_of(context).low[None].astype(context.space.dtype), np.full(1, np.inf))
 
 
 def _is_modelled(state: Schedule, context: Context) -> bool:

@@ -31,7 +31,7 @@ class AdaptivePenalty(Ranking):
     and fall while it is feasible. So a population lies across the boundary, and can cross gaps.
     """
 
-    factor: float = Field(1.2, gt=1, le=10, description="A weight's change in one generation.")
+    factor: float = Field(1.1, gt=1, le=10, description="A weight's change in one generation.")
 
     def costs(self, outputs: Outputs, context: Context) -> Costs:
         excess, prices = (
@@ -55,6 +55,11 @@ class AdaptivePenalty(Ranking):
             )
         penalty.logs += _SMOOTHING * np.where(np.isnan(logs), 0, logs - penalty.logs)
         violated = outputs.take(best).excess(context.problem.equality_tolerance)[0] > 0
+        # An equality seldom holds exactly, so it is enough that good solutions lie on both sides.
+        good = outputs.equalities[population.costs.argsort()[: max(2, len(outputs) // 2)]]
+        violated[outputs.constraints.shape[1] :] &= ~(
+            (good > 0).any(axis=0) & (good < 0).any(axis=0)
+        )
         adapt_weights(penalty.weights, violated, self.factor)
         penalty.prices = _prices(penalty.logs, penalty.weights)
 

@@ -94,7 +94,7 @@ class Adapted(Distribution):
         normals = steps.copy()
         parallel_for(whiten, count, normals, self.factor, item_ns=self.factor.size / 16)
         update.shorten_strangers(origins, steps, normals)
-        if overshoots.any():
+        if np.count_nonzero(overshoots):
             ranks = np.arange(count) + _DEMOTION * count * overshoots
             order = ranks.argsort(kind="stable")
             return steps[order], normals[order]
