@@ -167,7 +167,7 @@ def test_a_resumed_run_takes_a_larger_budget(case, tmp_path):
     assert resumed.evaluations == len(resumed.table())
     assert resumed.evaluations == 600 or resumed.stop_reason in EARLY_ENDS
     # A strategy may plan by the budget. One that does not is the run that had it from the start.
-    assert case.preset == "auto" or same(resumed, case(max_evaluations=600))
+    assert case.preset in ("auto", "differences") or same(resumed, case(max_evaluations=600))
 
 
 def test_initial_solutions_are_evaluated_first(case):

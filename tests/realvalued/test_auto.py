@@ -35,7 +35,7 @@ def test_a_plateau_is_left_as_soon_as_by_chance(space, penalty):
     def cornered(x):
         return np.where((x[:, :2] < 20).all(axis=1), x.sum(axis=1), penalty)
 
-    counts = [run(cornered, space, 1000, target=1e8, seed=seed).evaluations for seed in range(40)]
+    counts = [run(cornered, space, 10_000, target=1e8, seed=seed).evaluations for seed in range(40)]
     # Chance takes 25 on average, and the last batch adds a few.
     assert np.mean(counts) < 40
     assert max(counts) < 200
@@ -45,7 +45,9 @@ def test_a_given_solution_on_a_plateau_does_not_hold_the_run():
     def cornered(x):
         return np.where((x[:, :2] < -3).all(axis=1), 0, 1e9)
 
-    assert all(run(cornered, budget=200, initial=[4.0] * 6, seed=s).value == 0 for s in range(5))
+    assert all(
+        run(cornered, budget=10_000, initial=[4.0] * 6, seed=s).evaluations < 200 for s in range(5)
+    )
 
 
 @pytest.mark.filterwarnings("error")

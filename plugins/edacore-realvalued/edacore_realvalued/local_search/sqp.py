@@ -105,7 +105,9 @@ class SqpSteps(Turn):
         merit = plan.merit(at.levels)
         promise = merit - plan.merit(at.levels + times(at.model.jacobian, plan.move))
         if self._is_futile(at, plan, promise, rival, context):
-            if self.measured:  # a gradient of exactly 0 may be that of a rounded value
+            if self.measured and self.rough and self.radius > _LEAST_ROUGH_RADIUS:
+                self.radius, self.measured = self.radius * _SHRINKAGE**2, False
+            elif self.measured:  # a gradient of exactly 0 may be that of a rounded value
                 self._give_up(widen=not at.model.jacobian[0].any())
             self.trusted = False
             return
@@ -197,7 +199,7 @@ class SqpSteps(Turn):
         if size < 1e-12 or not promise > 0:
             return True
         if plan.weights is None:
-            return bool(promise < 1e-3 * merit * min(1, 10 * self.radius))
+            return bool(size < 0.9 * self.radius and promise < 1e-3 * merit * min(1, 10 * size))
         if promise < 1e-13 * (abs(merit) + _NOUGHT) and (at.levels[1:] <= 0).all():
             return True
         if (

@@ -5,7 +5,7 @@ rates, after Zhang and Sanderson (2009).
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from pydantic import Field
@@ -21,6 +21,8 @@ _RATE_SPREAD = 0.1
 _LEARNING = 0.7
 # The chance that an unordered variable that changes takes a value that no kernel need have.
 _NOVELTY = 0.1
+# Invalid solutions are drawn again, so a generation may come from several samples.
+_REMEMBERED = 4
 
 
 @dataclass
@@ -32,7 +34,7 @@ class Differences(Distribution):
         rates: the means about which each sample draws its own.
         elite: the number of best centres towards which samples move.
         varied: the columns in which centres differ, or else all. Each sample changes one of them.
-        drawn: the first sample, with each row's centre and rates.
+        drawn: its first few samples, with each row's centre and rates.
     """
 
     layout: Layout
@@ -42,7 +44,7 @@ class Differences(Distribution):
     elite: int
     varied: Array
     spent: bool
-    drawn: tuple[Array, Array, Array] | None = None
+    drawn: list[tuple[Array, Array, Array]] = field(default_factory=list)
 
     @property
     def collapsed(self) -> bool:
@@ -69,8 +71,8 @@ class Differences(Distribution):
         changing = rng.random(own.shape) < rates[:, 1:]
         changing[np.arange(count), rng.choice(self.varied, count)] = True
         genomes = layout.clipped(np.where(changing, points, own))
-        if self.drawn is None:
-            self.drawn = genomes.astype(np.float64), parents, rates
+        if len(self.drawn) < _REMEMBERED:
+            self.drawn.append((genomes.astype(np.float64), parents, rates))
         return genomes
 
 
@@ -114,7 +116,8 @@ def _compete(
 ) -> tuple[Population, Array, Array]:
     """The centres after each offspring has met its own, the displaced ones, and the new rates."""
     centres, genomes = context.rank(old.centres), offspring.genomes.astype(np.float64, copy=False)
-    known, parents, rates = old.drawn or (genomes[:0], np.empty(0, int), np.empty((0, 2)))
+    drawn = old.drawn or [(genomes[:0], np.empty(0, int), np.empty((0, 2)))]
+    known, parents, rates = map(np.concatenate, zip(*drawn, strict=True))
     origins = match_rows(genomes, known)
     rivals = np.append(parents, 0)[origins]
     # One that repair or a local search has changed meets the nearest centre.

@@ -263,7 +263,7 @@ class Portfolio(Strategy, Demes):
             )
         if isinstance(turn, SqpSteps) and not (turn.rough or state.smooth):
             state.smooth, free = True, _HEAD_START * len(layout_of(context).reals)
-            state.debts[search] -= free / (self._shares(state, context)[search] or 1.0)
+            state.debts[search] = state.debts.min() - free / (self.descent or 1.0)
         state.turns[search] += 1
         # A population seldom meets constraints closely enough to show what its basin is worth.
         near_miss = search != SWEEP and _is_modelled(state, context)

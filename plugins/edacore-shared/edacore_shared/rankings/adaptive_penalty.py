@@ -45,7 +45,7 @@ class AdaptivePenalty(Ranking):
     def review(self, population: Population, context: Context) -> None:
         outputs = population.outputs
         assert outputs is not None
-        penalty, best = _penalty(outputs, context), population.costs.argmin(keepdims=True)
+        penalty, best = _penalty(outputs, context), population.costs.argmin(0, keepdims=True)
         logs = _log_ratios(outputs)
         if context.deme is not None and context.deme.age == 1:
             # A new population should not inherit all of a stuck one's weights.

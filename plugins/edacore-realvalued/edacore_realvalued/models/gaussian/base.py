@@ -48,7 +48,8 @@ class Density(State):
 
     def groups(self) -> list[Array]:
         """The sets of variables that are drawn independently of each other."""
-        return partition(components(*self.edges().T.copy(), len(self.mean)))
+        parents, children = self.edges().T.copy()
+        return partition(components(parents, children, len(self.mean)))
 
 
 @dataclass
