@@ -10,7 +10,7 @@ import sys
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from types import CodeType
+from types import CodeType, ModuleType
 from typing import Any
 
 import numba
@@ -18,9 +18,16 @@ import numpy as np
 from numba.core import serialize
 from numba.core.caching import FunctionCache
 
-from edacore.files import replacing
+from edacore.files import file_digest, replacing
 
 _CHECKSUM_BYTES = 32
+_TOOLCHAIN = ("numpy", "numba", "math")
+_SOURCE = "_edacore_source"
+
+
+def note_source(function: Any) -> None:
+    """Call it when a kernel is defined: by the time that it is compiled, its file may differ."""
+    setattr(function, _SOURCE, _source_digest(function))
 
 
 class KernelCache(FunctionCache):  # type: ignore[misc]
@@ -65,9 +72,8 @@ def _ingredients(kernel: Any) -> list[str]:
     """The source of the kernel and of all that it calls, and the constants that numba freezes."""
     functions, found = [kernel], set()
     for function in functions:
-        found.add(_file_digest(function.__code__.co_filename))
-        for name in _global_names(function.__code__):
-            target = function.__globals__.get(name)
+        found.add(getattr(function, _SOURCE, None) or _source_digest(function))
+        for name, target in _globals_used(function):
             callee = getattr(target, "py_func", None) or getattr(target, "_defn", None)
             if inspect.isfunction(callee):
                 functions += [] if callee in functions else [callee]
@@ -75,10 +81,30 @@ def _ingredients(kernel: Any) -> list[str]:
                 found.add(f"{name} {hashlib.sha256(target.tobytes()).hexdigest()}")
             elif isinstance(target, int | float | np.number):
                 found.add(f"{name} {target!r}")
+            elif isinstance(target, tuple | str | bytes | complex | np.bool_):
+                found.add(f"{name} {hashlib.sha256(_constant_bytes(target)).hexdigest()}")
             elif inspect.isclass(target):  # a record's fields, or an enumeration's values
                 members = getattr(target, "_fields", None) or getattr(target, "__members__", "")
                 found.add(f"{name} {members!r}")
     return sorted(found)
+
+
+def _constant_bytes(constant: Any) -> bytes:
+    if isinstance(constant, tuple):
+        return repr([*map(_constant_bytes, constant)]).encode()
+    return constant.tobytes() if isinstance(constant, np.ndarray) else repr(constant).encode()
+
+
+def _globals_used(function: Any) -> list[tuple[str, Any]]:
+    """By name: the globals that its code may read, also as attributes of a module."""
+    names, scopes, used = _global_names(function.__code__), [function.__globals__], []
+    for scope in scopes:
+        for name in filter(scope.__contains__, names):
+            if not isinstance(target := scope[name], ModuleType):
+                used.append((name, target))
+            elif target.__name__.partition(".")[0] not in _TOOLCHAIN:
+                scopes += [] if any(vars(target) is each for each in scopes) else [vars(target)]
+    return used
 
 
 def _global_names(code: CodeType) -> list[str]:
@@ -86,7 +112,13 @@ def _global_names(code: CodeType) -> list[str]:
     return [*code.co_names, *(name for each in nested for name in _global_names(each))]
 
 
+def _source_digest(function: Any) -> str:
+    path = Path(function.__code__.co_filename)
+    with suppress(OSError):
+        return _file_digest(path, (status := path.stat()).st_mtime_ns, status.st_size)
+    return ""
+
+
 @cache
-def _file_digest(file: str) -> str:
-    path = Path(file)
-    return hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else ""
+def _file_digest(path: Path, *_version: int) -> str:
+    return file_digest(path)

@@ -9,7 +9,7 @@ from typing import Any, TypeVar, overload
 import numba
 from numba.core import event
 
-from edacore.kernels.cache import KernelCache
+from edacore.kernels.cache import KernelCache, note_source
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -25,6 +25,7 @@ def jit(function: Any = None, /, **options: Any) -> Any:
     """
     if function is None:
         return partial(jit, **options)
+    note_source(function)
     kernel = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
     with suppress(RuntimeError):  # numba found no writable folder
         kernel._cache = KernelCache(function)
@@ -36,6 +37,7 @@ def inline(function: F) -> F:
 
     It has no Python entry, which would take longer to compile than the helper itself.
     """
+    note_source(function)
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
     helper: F = numba.njit(nogil=True, error_model="numpy", **options)(function)
     return helper

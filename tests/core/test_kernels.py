@@ -1,8 +1,11 @@
+import errno
+import importlib
 import os
 import subprocess
 import sys
 import textwrap
 
+import numba
 import numpy as np
 import pytest
 from hypothesis import given
@@ -65,6 +68,84 @@ def _call_kernel(folder, increment, **environment):
 
 def test_the_cache_notices_an_edited_callee(tmp_path):
     assert [_call_kernel(tmp_path, increment) for increment in (1, 2)] == [1, 2]
+
+
+@pytest.fixture
+def define(tmp_path, monkeypatch):
+    """Writes a module and imports it afresh, as a new process would, with an empty cache."""
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    monkeypatch.syspath_prepend(tmp_path)
+
+    def define(source, name="drafted"):
+        (tmp_path / f"{name}.py").write_text(f"from edacore.kernels import inline, jit\n{source}")
+        sys.modules.pop(name, None)
+        importlib.invalidate_caches()
+        return importlib.import_module(name)
+
+    yield define
+    for name in ("drafted", "drafted_helper"):
+        sys.modules.pop(name, None)
+
+
+def _adding(number):
+    return f"@jit\ndef call(x): return x + {number}\n"
+
+
+def _from_disk(kernel, expected):
+    assert kernel(0) == expected
+    return bool(kernel.stats.cache_hits)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [lambda _: b"", lambda data: data[: len(data) // 2], lambda data: data[:-9] + bytes(9)],
+    ids=["empty", "cut short", "overwritten"],
+)
+def test_a_damaged_entry_is_a_miss_and_is_replaced(define, tmp_path, damage):
+    assert not _from_disk(define(_adding(1)).call, 1)
+    (entry,) = (tmp_path / "cache").glob("*.kernel")
+    entry.write_bytes(damage(entry.read_bytes()))
+    assert [_from_disk(define(_adding(1)).call, 1) for _ in range(2)] == [False, True]
+
+
+def test_a_failed_write_leaves_no_old_code_in_use(define, tmp_path, monkeypatch):
+    def full_disk(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    assert define(_adding(1)).call(0) == 1
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "replace", full_disk)
+        assert define(_adding(22)).call(0) == 22
+    assert not _from_disk(define(_adding(22)).call, 22)
+    assert not list((tmp_path / "cache").glob("*.draft"))
+
+
+def test_another_processors_code_is_not_used(define, monkeypatch):
+    kernel = define(_adding(1)).call
+    assert kernel(0) == 1
+    monkeypatch.setattr(type(kernel.targetctx.codegen()), "magic_tuple", lambda _: ("other",))
+    assert not _from_disk(define(_adding(1)).call, 1)
+
+
+def test_an_edit_before_the_first_call_does_not_get_the_old_code(define):
+    old, new = define(_adding(1)).call, define(_adding(22)).call
+    assert (old(0), new(0), define(_adding(22)).call(0)) == (1, 22, 22)
+
+
+@pytest.mark.parametrize(
+    ("helper", "use"),
+    [
+        ("STEPS = ({}, 0)", "STEPS[0]"),
+        ("STEP = {}", "drafted_helper.STEP"),
+        ("@inline\ndef step(): return {}", "drafted_helper.step()"),
+    ],
+)
+def test_the_cache_notices_an_edit_in_another_module(define, helper, use):
+    imports = "import drafted_helper\nfrom drafted_helper import *\n"
+    for number in (1, 22):
+        define(helper.format(number), "drafted_helper")
+        assert define(imports + _adding(use)).call(0) == number
 
 
 def test_kernels_run_where_no_cache_folder_is_writable(tmp_path):
