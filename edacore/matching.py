@@ -6,11 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from edacore.arrays import Array
+from edacore.arrays import Array, Genomes
+from edacore.spaces.base import Space
 
 # A number may come back this far off, relative to its size, as from a float16.
 _LOSS = 1e-3
 _MOST_DECIMALS = 15
+# Any other rounding moves a variable by at most this part of its range. It is believed once this
+# many more of the unmatched solutions have lain so near to one that was out than have not.
+_NEAR, _CONVINCING = 0.15, 3
 
 
 def match(told: Sequence[Any], asked: Sequence[Any]) -> Array:
@@ -23,6 +27,29 @@ def match(told: Sequence[Any], asked: Sequence[Any]) -> Array:
     if (found < 0).any():
         _match_rounded(told, asked, found)
     return found
+
+
+class CoarseRounding:
+    """Notices a caller who rounds in a way that digits do not show, as to quarters or hundreds."""
+
+    def __init__(self, space: Space) -> None:
+        self._space = space
+        self._evidence = 0
+
+    def match(self, told: Genomes, out: Genomes) -> Array:
+        """For each told genome the index of a different near one among those `out`, or -1."""
+        found, spans = np.full(len(told), -1), self._space.spans
+        if not (len(out) and spans.any()):
+            return found
+        free = self._space.canonical(out).astype(float)
+        for row, genome in enumerate(self._space.canonical(told)):
+            gaps = np.abs(free - genome)
+            if len(near := np.flatnonzero((gaps <= _NEAR * spans).all(axis=1))):
+                found[row] = near[(gaps[near] / np.where(spans, spans, 1)).sum(axis=1).argmin()]
+                free[found[row]] = np.nan
+        self._evidence += int(np.where(found < 0, -1, 1).sum())
+        self._evidence = max(self._evidence, -_CONVINCING)
+        return found if self._evidence >= _CONVINCING else np.full(len(told), -1)
 
 
 def _match_rounded(told: Sequence[Any], asked: Sequence[Any], found: Array) -> None:

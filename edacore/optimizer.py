@@ -16,7 +16,7 @@ from edacore.engine.batch import Batch, Evaluated
 from edacore.engine.loop import Engine
 from edacore.errors import ConfigError, EdaError, InputError
 from edacore.kernels.threads import using_threads
-from edacore.matching import match
+from edacore.matching import CoarseRounding, match
 from edacore.objectives.returns import BadReturn, Reader
 from edacore.outputs import Outputs
 from edacore.problem.base import Direction
@@ -44,6 +44,7 @@ class Optimizer:
             raise ConfigError("workers: with ask and tell, only a proposer makes use of it")
         self._engine, self._space = Engine(ready, callback), ready.problem.space
         self._reader = Reader(ready.problem.objectives, ready.problem.equality_tolerance)
+        self._coarse = CoarseRounding(self._space)
         with self._running():
             self._engine.start()
 
@@ -95,6 +96,10 @@ class Optimizer:
             return
         batches, rows, asked = self._open()
         found, genomes = self._find(solutions, asked)
+        if len(strays := np.flatnonzero(found < 0)):
+            out = np.setdiff1d(_handed_out(batches, rows), found)
+            near = self._coarse.match(genomes[strays], asked[out])
+            found[strays[near >= 0]] = out[near[near >= 0]]
         with self._running():
             if len(unasked := np.flatnonzero(found < 0)):
                 engine.deliver_unasked(genomes[unasked], outputs.take(unasked))
@@ -179,6 +184,14 @@ class Optimizer:
             return self._reader.each([self._reader.one(each) for each in values])
         except BadReturn as error:
             raise InputError(f"tell: {error}") from None
+
+
+def _handed_out(batches: list[tuple[Batch, int, int]], rows: Array) -> Array:
+    """The positions in `rows` of those that the caller has been given."""
+    out = np.zeros(len(rows), bool)
+    for batch, start, stop in batches:
+        out[start:stop] = ~np.isin(rows[start:stop], batch.queue)
+    return np.flatnonzero(out)
 
 
 def _plain(given: Any) -> Any:

@@ -116,3 +116,31 @@ def test_a_rounded_dict_is_matched_and_another_solution_is_not():
     opt.tell({"kind": asked[1]["kind"], "rate": float(f"{asked[1]['rate']:.3g}")}, 1)
     assert opt.ask() == [asked[0], *asked[2:]]
     assert opt.result.x["rate"] == pytest.approx(float(f"{asked[1]['rate']:.3g}"), rel=1e-12)
+
+
+def _to_grid(size):
+    return lambda x: size * round(x / size)
+
+
+@pytest.mark.parametrize("singly", [False, True])
+@pytest.mark.parametrize(
+    ("member", "travel"),
+    [
+        (eda.Real(-5, 5), _to_grid(0.25)),
+        (eda.Real(-500, 900), _to_grid(50)),
+        (eda.Real(-5, 5, step=0.05), _to_grid(0.5)),
+        (eda.Integer(-500, 900), _to_grid(10)),
+        (eda.Real(10, 1e6, log=True), lambda x: float(f"{x:.2g}")),
+        (eda.Real(1e-6, 7, log=True), lambda x: round(x, 3)),
+    ],
+    ids=["quarters", "fifties", "steps", "integers", "two digits", "below the bound"],
+)
+def test_coarse_rounding_does_not_stall_the_search(member, travel, singly):
+    pytest.importorskip("edacore_realvalued")
+    space = {"a": member, "b": member, "c": eda.Real(0, 1), "kind": eda.Choice(["p", "q"])}
+    opt = eda.Optimizer(space, direction="minimize", algorithm="cma", seed=0)
+    for _ in range(10):
+        told = [x | {"a": travel(x["a"]), "b": travel(x["b"])} for x in opt.ask()]
+        for part in [[x] for x in told] if singly else [told]:
+            opt.tell(part, [abs(x["a"] - 3) + abs(x["b"] - 3) + x["c"] for x in part])
+    assert opt.result.generations >= 8
