@@ -11,7 +11,9 @@ from edacore.arrays import Array
 
 T = TypeVar("T")
 
-_ROUNDING = 1e-9
+# Rounding is this part of a value at most. Beside a large offset it is only a part of the spread
+# between the solutions, or else the last few bits.
+_ROUNDING, _ROUNDING_OF_SPREAD, _LAST_BITS = 1e-9, 1e-3, 1e-15
 # Draws of a solution that disagrees: the least, enough to know their spread, and enough to
 # believe that they have none.
 _LEAST_DRAWS, _SPREAD_DRAWS, _MOST_DRAWS = 3, 8, 32
@@ -22,7 +24,10 @@ _OUTLYING, _OUTLYING_ALONE, _FEW_WITNESSES = 4.0, 10.0, 3
 
 
 def still_agrees(
-    solutions: Sequence[T], stored: ArrayLike, evaluate: Callable[[list[T]], ArrayLike]
+    solutions: Sequence[T],
+    stored: ArrayLike,
+    evaluate: Callable[[list[T]], ArrayLike],
+    noisy: ArrayLike = False,
 ) -> bool:
     """Whether fresh evaluations bear out the stored values.
 
@@ -34,36 +39,53 @@ def still_agrees(
             is judged only if it is alone.
         stored: a number, or a row of them, for each. NaN is unknown.
         evaluate: gives the same for a list of solutions, with NaN where it fails.
+        noisy: whether each column is known to be, though its noise may be too rare to show.
     """
     known = np.asarray(stored, float).reshape(len(solutions), -1)
+    tolerance = _tolerance(known)
     started, draws = perf_counter(), np.empty((0, *known.shape))
     while len(draws) < _MOST_DRAWS:
         fresh = np.asarray(evaluate(list(solutions)), float).reshape(1, *known.shape)
         draws = np.concatenate([draws, fresh])
-        matched = _close(draws, known).any(axis=0) | np.isnan(known)
+        matched = _close(draws, known, tolerance).any(axis=0) | np.isnan(known)
         if matched.all():
             return True
-        noisy: Any = (~_close(draws, np.fmax.reduce(draws)) & ~np.isnan(draws)).any(axis=(0, 1))
-        enough = _SPREAD_DRAWS if noisy[~matched.all(axis=0)].all() else _MOST_DRAWS
+        apart = ~_close(draws, np.fmax.reduce(draws), tolerance) & ~np.isnan(draws)
+        varies: Any = apart.any(axis=(0, 1))
+        enough = _SPREAD_DRAWS if varies[~matched.all(axis=0)].all() else _MOST_DRAWS
         late = perf_counter() - started > _PATIENCE_SECONDS
         if len(draws) >= (_LEAST_DRAWS if late else enough):
             break
     drawn = ~np.isnan(draws).all(axis=0)
-    if not drawn.any() or (drawn & ~matched)[:, ~noisy].any():
+    fails_at_random = (np.isnan(draws) & drawn).any()
+    if not drawn.any() or not (fails_at_random or (drawn | matched)[0].all()):
         return False
-    return not _most_are_outliers(known[:, noisy], draws[:, :, noisy])
+    varies |= np.asarray(noisy)
+    if (drawn & ~matched)[:, ~varies].any():
+        return False
+    return not _most_are_outliers(known[:, varies], draws[:, :, varies], tolerance[:, varies])
 
 
-def _close(first: Array, second: Array) -> Array:
-    return np.isclose(first, second, rtol=_ROUNDING, atol=0)
+def _tolerance(known: Array) -> Array:
+    finite = np.ma.masked_invalid(known)
+    small = _ROUNDING_OF_SPREAD * finite
+    of_spread = np.ma.masked_equal(small.max(axis=0) - small.min(axis=0), 0).filled(np.inf)
+    sizes = np.abs(finite.filled(0))
+    return np.asarray(np.clip(of_spread, _LAST_BITS * sizes, _ROUNDING * sizes))
 
 
-def _most_are_outliers(known: Array, draws: Array) -> bool:
+def _close(first: Array, second: Array, tolerance: Array) -> Array:
+    with np.errstate(all="ignore"):
+        return np.asarray((first == second) | (np.abs(first - second) <= tolerance))
+
+
+def _most_are_outliers(known: Array, draws: Array, tolerance: Array) -> bool:
     if len(known) > 1:
-        known, draws = known[1:], draws[:, 1:]
+        known, draws, tolerance = known[1:], draws[:, 1:], tolerance[1:]
     masked = np.ma.masked_invalid(draws)
     variances = masked.var(axis=0, ddof=1)
     deviations = np.ma.sqrt(np.ma.maximum(variances, variances.mean(axis=0)))
     limit = _OUTLYING if len(known) >= _FEW_WITNESSES else _OUTLYING_ALONE
-    outlying = np.ma.filled(abs(known - masked.mean(axis=0)) > limit * deviations, False)
+    gaps = abs(known - masked.mean(axis=0))
+    outlying = np.ma.filled(gaps > limit * deviations + tolerance, False)
     return bool((2 * outlying.sum(axis=0) > len(known)).any())

@@ -28,7 +28,12 @@ def earlier_evaluations(plan: Plan) -> tuple[Genomes, Outputs] | None:
         outputs = outputs_of(records, problem.equality_tolerance)
         if outputs.columns.objectives != problem.objectives:
             raise InputError(f"each evaluation must have {problem.objectives} values")
-        return problem.space.encode([record["x"] for record in records]), outputs
+        for kind in ("constraints", "equalities"):
+            if getattr(problem.objective, kind, None) and not getattr(outputs.columns, kind):
+                raise InputError(f"the problem has {kind}, so the evaluations need their values")
+        genomes = problem.space.encode([record["x"] for record in records])
+        valid = slice(None) if problem.valid is None else problem.valid(genomes)
+        return (genomes[valid], outputs.take(valid)) if len(genomes[valid]) else None
     except (EdaError, OSError, UnicodeError, csv.Error) as error:
         raise ConfigError(f"earlier: {error}") from None
 

@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import filelock
+import numpy as np
 
 import edacore
 from edacore.arrays import Array, Genomes
@@ -19,7 +20,7 @@ from edacore.checkpoint.survey import Survey
 from edacore.config.plan import Plan
 from edacore.errors import CheckpointError
 from edacore.files import replacing
-from edacore.outputs import VALUE, VIOLATION, Outputs
+from edacore.outputs import RESIDUE, VALUE, VIOLATION, Outputs
 from edacore.result.records import outputs_of
 
 # A state is saved this often at most, and takes at most this share of the time.
@@ -55,20 +56,30 @@ class Checkpoint:
         witnesses = self._survey.witnesses
         if not witnesses or self._plan.config.allow_edited_objective:
             return
-        stored = outputs_of(witnesses)
-        # Version 1 kept only the sum of a solution's constraint values.
-        first = VALUE if stored.columns.constrained else VIOLATION
-
-        def fresh(solutions: list[Any]) -> Array:
-            outputs = evaluate(self._plan.problem.space.encode(solutions))
-            return outputs.table_in(stored.columns)[:, first:]
-
-        if not still_agrees([each["x"] for each in witnesses], stored.table[:, first:], fresh):
+        if not self._agrees(witnesses, evaluate):
             raise CheckpointError(
-                f"the objective no longer gives the values that {self.folder} holds: its code or "
-                "data has changed; choose a new folder, or set allow_edited_objective to go on "
-                "with the old values"
+                f"the objective no longer gives the values that {self.folder} holds: its code, "
+                "data or constraints have changed; choose a new folder, or set "
+                "allow_edited_objective to go on with the old values"
             )
+
+    def _agrees(self, witnesses: list[Entry], evaluate: Callable[[Genomes], Outputs]) -> bool:
+        problem, stored = self._plan.problem, outputs_of(witnesses)
+        genomes, columns = problem.space.encode([each["x"] for each in witnesses]), stored.columns
+        if problem.valid is not None and not problem.valid(genomes).all():
+            return False
+        # Version 1 kept only the sum of a solution's constraint values.
+        first, returned = RESIDUE if columns.constrained else VIOLATION, {columns}
+
+        def fresh(rows: list[int]) -> Array:
+            outputs = evaluate(genomes[rows])
+            returned.add(columns.union(outputs.columns))
+            return outputs.table_in(columns)[:, first:]
+
+        noisy = np.zeros(stored.table.shape[1], bool)
+        noisy[[RESIDUE, VALUE]] = problem.noisy or self._survey.varied
+        agrees = still_agrees(range(len(genomes)), stored.table[:, first:], fresh, noisy[first:])
+        return agrees and not (columns.constrained and len(returned) > 1)
 
     def open_journal(self) -> None:
         """Make the journal ready for more entries, in this release's format."""

@@ -21,11 +21,13 @@ class Survey:
         length: the bytes to keep: all, less an outage at the end. 0 if no evaluation has worked.
         unreplayed: the entries that the saved state does not cover.
         witnesses: the best evaluation, and a few others from all over the run.
+        varied: whether a solution that was the best has got another value later.
     """
 
     length: int = 0
     unreplayed: deque[Entry] = field(default_factory=deque)
     witnesses: list[Entry] = field(default_factory=list)
+    varied: bool = False
 
     @classmethod
     def of(cls, entries: Iterable[tuple[Entry, int]], covered: int, sign: float) -> "Survey":
@@ -42,6 +44,8 @@ class Survey:
                 value = entry["value"][0] if isinstance(entry["value"], list) else entry["value"]
                 if value == value and entry["violation"] == entry["violation"]:
                     spread.add(entry)
+                    if best is not None and entry["x"] == best["x"]:
+                        survey.varied |= entry["value"] != best["value"]
                     if best is None or (entry["violation"], sign * value) < least:
                         best, least = entry, (entry["violation"], sign * value)
         survey.length = worked if errors >= _OUTAGE or not worked else length

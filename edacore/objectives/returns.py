@@ -144,7 +144,9 @@ def labelled(returned: Any, count: int | None = None) -> Labelled:
         return Labelled(tuple(range(matrix.shape[1])), matrix)
     parts = [part for part in parts if part.labels]
     given = [label for part in parts for label in part.labels]
-    labels = tuple(at if isinstance(label, int) else label for at, label in enumerate(given))
+    # Beside named ones, a position is a name too, as it will be in a file.
+    position = str if any(isinstance(label, str) for label in given) else int
+    labels = tuple(position(at) if isinstance(e, int) else e for at, e in enumerate(given))
     if len(set(labels)) < len(labels):
         raise BadReturn(f"two constraints have the same name among {list(labels)}")
     return Labelled(labels, np.hstack([part.matrix for part in parts])) if parts else _NONE

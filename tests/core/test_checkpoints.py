@@ -290,3 +290,40 @@ def test_a_checkpoint_in_which_nothing_worked_starts_afresh(tmp_path):
     with pytest.raises(eda.ObjectiveError):
         solve(lambda x: x.typo, checkpoint=tmp_path, on_error="skip", max_evaluations=5)
     assert same(solve(checkpoint=tmp_path), solve())
+
+
+def _limit(x):
+    return x[0] - 5
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ({"constraints": _limit}, {"constraints": [_limit, lambda x: x.sum() - 9]}),
+        ({"constraints": _limit}, {"constraints": _limit, "equalities": lambda x: x[1]}),
+        ({"constraints": [_limit, lambda x: x.sum() - 19]}, {"constraints": _limit}),
+        ({}, {"valid": lambda x: x.sum() < 20}),
+        ({}, {"objective": lambda x: x.sum() if x.sum() < 20 else np.nan}),
+        ({"objective": lambda x: 1e12 + x.sum()}, {"objective": lambda x: 1e12 - x.sum()}),
+        ({"objective": lambda x: 2**70 + int(x.sum())}, {"objective": lambda x: 2**70 - 1}),
+    ],
+    ids=["added", "equality", "dropped", "valid", "now fails", "offset", "huge integers"],
+)
+def test_edits_that_leave_most_values_alone_are_refused(tmp_path, before, after):
+    solve(checkpoint=tmp_path, max_evaluations=100, **before)
+    solve(checkpoint=tmp_path, **before)
+    refused(tmp_path, "no longer gives", **after)
+
+
+def test_named_and_unnamed_constraints_resume_together(tmp_path):
+    keywords = {"constraints": [_limit, lambda x: {"load": x.sum() - 20}], "checkpoint": tmp_path}
+    solve(max_evaluations=100, **keywords)
+    result = solve(**keywords)
+    assert result.constraints == {"0": _limit(result.x), "load": result.x.sum() - 20}
+
+
+def test_earlier_evaluations_do_not_slip_past_new_restrictions():
+    earlier = solve(record=True).table()
+    assert solve(earlier=earlier, valid=lambda x: x.sum() < 17).value == 16
+    with pytest.raises(eda.ConfigError, match="earlier: the problem has constraints"):
+        solve(earlier=earlier, constraints=lambda x: x.sum() - 16)
