@@ -25,9 +25,13 @@ _REFUSED_IN_A_ROW, _REFUSED_IN_ALL = 10, 50
 # `valid` may reject far more than a search that is alive repeats.
 _PATIENCE_WITH_VALID = 10
 FIRST_PROBE, _PROBE_SPACING = 16, 8
+# A budget of this many is probed once more at this share of it, which leaves room for a race.
+_LEAST_FOR_LAST_PROBE, _LAST_PROBE_SHARE = 200, 0.85
 # Two draws differ by noise if they do by more than these parts of the value and of recent spread.
 _ROUNDING, _NEGLIGIBLE = 1e-9, 1e-3
 _SPREAD_ROWS = 32
+# An objective with only two values often repeats one by chance, so it is drawn this many times.
+_DRAWS_OF_A_COIN = 5
 
 
 class NoiseNoticed(Exception):
@@ -66,10 +70,16 @@ class Gate:
                 if probing and run.ledger.calls >= run.ledger.next_probe:
                     yield from self._probe()
                 run.answer = yield from pay(np.ascontiguousarray(genomes))
+                if probing and run.limits.reached and run.ledger.next_probe == FIRST_PROBE:
+                    yield from self._confirm_goal()
                 clock.switch(phase)
                 genomes = steps.send(run.answer[0])
         except StopIteration:
             return
+        except Halt as halt:
+            if probing and halt.args[0] == "exhausted" and run.ledger.next_probe < math.inf:
+                yield from self._probe()
+            raise
         finally:
             steps.close()
 
@@ -157,18 +167,35 @@ class Gate:
     def _probe(self) -> Task[None]:
         """Evaluate the best solution again. A lucky draw is the likeliest to differ."""
         run = self._run
-        run.ledger.next_probe = _PROBE_SPACING * run.ledger.calls
+        calls, planned = run.ledger.calls, run.ledger.settings.planned
+        run.ledger.next_probe = _PROBE_SPACING * calls
+        if planned >= _LEAST_FOR_LAST_PROBE and calls < (last := _LAST_PROBE_SHARE * planned):
+            run.ledger.next_probe = min(run.ledger.next_probe, last)
         if len(best := run.best.best(1)):
             assert best.outputs is not None
-            _, again = yield from self._pay(best.genomes)
-            both = Outputs.joined([run.books.recent.latest(_SPREAD_ROWS)[1], best.outputs, again])
-            if _differ(both.table[:, VALUE:]):
+            recent = run.books.recent.latest()[1]
+            draws = _DRAWS_OF_A_COIN if len(np.unique(recent.values)) == 2 else 1
+            _, again = yield from self._pay(best.genomes.repeat(draws, axis=0))
+            both = Outputs.joined([recent.take(slice(-_SPREAD_ROWS, None)), best.outputs, again])
+            table = both.table[:, VALUE:]
+            if _differ(table[-draws - 1 :], table[: -draws - 1]):
+                run.limits.reached = None
                 raise NoiseNoticed
 
+    def _confirm_goal(self) -> Task[None]:
+        """A goal that is met before the first probe may be a lucky draw."""
+        limits = self._run.limits
+        if self._run.problem.objective is None or limits.remaining < _DRAWS_OF_A_COIN:
+            return
+        reached, limits.reached = limits.reached, None
+        yield from self._probe()
+        limits.reached = reached
 
-def _differ(table: Array) -> bool:
-    """Whether the last two rows differ by more than is negligible among all the rows."""
+
+def _differ(draws: Array, others: Array) -> bool:
+    """Whether the draws differ by more than is negligible among the other evaluations."""
     with np.errstate(all="ignore"):
-        steps = np.sort(np.nan_to_num(np.abs(np.diff(table[:-2], axis=0))), axis=0)
-        least = np.maximum(_ROUNDING * np.abs(table[-1]), _NEGLIGIBLE * steps[len(steps) // 4])
-        return bool((np.abs(table[-1] - table[-2]) > least).any())
+        steps = np.sort(np.nan_to_num(np.abs(np.diff(others, axis=0))), axis=0)
+        usual = steps[len(steps) // 4] if len(steps) else 0.0
+        least = np.maximum(_ROUNDING * np.abs(draws[0]), _NEGLIGIBLE * usual)
+        return bool((np.abs(draws - draws[0]) > least).any())

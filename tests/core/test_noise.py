@@ -39,7 +39,7 @@ def test_auto_pays_twice_only_for_its_tests_of_noise():
         algorithm="auto",
         max_evaluations=2000,
     )
-    assert len(seen) == 2000 and len(seen) - len(set(seen)) <= 3
+    assert len(seen) == 2000 and len(seen) - len(set(seen)) <= 4
 
 
 def test_under_a_noisy_constraint_the_result_is_truly_feasible():
@@ -97,3 +97,46 @@ def test_a_changed_constraint_is_noticed_beside_a_noisy_value(tmp_path):
     solve(noisy(ones, 0), constraints=lambda x: x[0] - 5, checkpoint=tmp_path)
     with pytest.raises(eda.CheckpointError, match="no longer gives"):
         solve(noisy(ones, 1), constraints=lambda x: x[0] - 4, checkpoint=tmp_path)
+
+
+@pytest.mark.parametrize("keywords", [{"noisy": True}, {"algorithm": "auto"}])
+def test_noise_too_rare_to_show_again_is_no_edit(tmp_path, keywords):
+    luck = [50]
+    for budget in (200, 300):
+        result = solve(
+            lambda x: ones(x) + (luck.pop() if luck else 0),
+            checkpoint=tmp_path,
+            max_evaluations=budget,
+            **keywords,
+        )
+    assert result.evaluations == 300 and result.value == result.x.sum()
+
+
+@pytest.mark.parametrize("size", [2, 3, 4])
+def test_noise_is_noticed_before_a_small_space_is_exhausted(size):
+    result = solve(noisy(ones, 0), size, algorithm="auto", max_evaluations=400)
+    assert result.x.sum() == size and abs(result.value - size) < 0.5
+
+
+def test_a_lucky_draw_late_in_the_run_is_not_the_result():
+    calls = []
+
+    def objective(x):
+        calls.append(x)
+        return x[::2] @ x[1::2] + 50 * (len(calls) == 400)
+
+    result = solve(objective, algorithm="auto", max_evaluations=900)
+    assert result.value == result.x[::2] @ result.x[1::2]
+
+
+def test_an_objective_that_passes_or_fails_at_random_is_noticed():
+    rng = np.random.default_rng(0)
+    for seed in range(5):
+        result = solve(lambda x: rng.random() < 0.2 + x.mean() / 2, algorithm="auto", seed=seed)
+        assert "noise_noticed_at" in result.counters
+
+
+def test_an_early_lucky_draw_does_not_meet_the_target():
+    luck = [50]
+    result = solve(lambda x: ones(x) + (luck.pop() if luck else 0), algorithm="auto", target=40)
+    assert result.stop_reason == "max_evaluations" and result.value == result.x.sum()
