@@ -12,6 +12,7 @@ from edacore_shared.local_search.annealer import Annealer
 from edacore_shared.local_search.annealing import refuse_noise
 from edacore_shared.local_search.cooling import Cooling, fitted
 from edacore_shared.local_search.drift import best_has_equals, drift
+from edacore_shared.local_search.insight import Insight
 from edacore_shared.local_search.new_chain import sweep_length
 from edacore_shared.strategies.random_start import RandomStart
 
@@ -20,8 +21,10 @@ from edacore_shared.strategies.random_start import RandomStart
 _SWEEPS_FOR_ALL, _LEAST_SHARE, _MOST_SHARE, _DESCENT = 160, 0.1, 0.5, 3
 # A trial anneal takes at most these parts of what is spent and of what is left.
 _TRIAL_OF_SPENT, _TRIAL_OF_LEFT, _LEAST_TRIAL = 1 / 4, 1 / 8, 2
-# The partner has stalled if this last part of the run has brought no gain.
-_STALLED = 1 / 4
+# The partner has stalled if this last part of the run, of at least so many sweeps, gained nothing.
+_STALLED, _LEARNING = 1 / 4, 32
+# An insight bears fruit within so many.
+_SWEEPS_FOR_INSIGHT = 130
 # The first anneal under constraints, or off a plateau: its most sweeps, and its part of the budget.
 _OPENING, _OPENING_OF_LEFT = 64, 1 / 10
 _CHILD = {"strategy": "annealing"}
@@ -33,6 +36,7 @@ class Turns(State):
     Attributes:
         partner: the partner's own state.
         due: the run's evaluations at which annealing has its next trial; 0 before the start.
+        tried_at: those at which annealing last had a turn.
         rival: the cost that annealing reached first, while the partner has its turn to beat it.
         cooling: the anneal that is under way.
     """
@@ -40,6 +44,7 @@ class Turns(State):
     partner: Any
     start: RandomStart = field(default_factory=RandomStart)
     due: float = 0
+    tried_at: int = 0
     generations: int = 0
     rival: float | None = None
     annealer: Annealer | None = None
@@ -114,7 +119,7 @@ class AnnealingPortfolio(Strategy):
             genomes = next(steps)
             while True:
                 costs = yield genomes
-                if context.evaluations >= due:
+                if context.evaluations >= due and not _is_spared(context):
                     due = math.inf
                     if (length := (yield from _try_annealing(state, context))) is not None:
                         yield from _begin(state, length, context)
@@ -151,14 +156,22 @@ def _share(context: Context) -> float:
 
 def _due(state: Turns, context: Context) -> float:
     share = _share(context)
-    return min(state.due, share) if context.evaluations < share else state.due
+    return min(state.due, share) if state.tried_at < share else state.due
+
+
+def _is_spared(context: Context) -> bool:
+    """Whether a part of the partner has an insight, and the budget to follow it through."""
+    parts = (part for _, part in context.algorithm.components() if isinstance(part, Insight))
+    budget, needed = context.budget, _SWEEPS_FOR_INSIGHT * _sweep(context)
+    return budget.spent < needed <= budget.planned and any(
+        part.has_insight(context) for part in parts
+    )
 
 
 def _has_stalled_late(context: Context) -> bool:
     budget = context.budget
-    return (
-        budget.share_left <= 1 - _MOST_SHARE and context.improved_at < (1 - _STALLED) * budget.spent
-    )
+    earliest = max(_MOST_SHARE * budget.planned, _LEARNING * _sweep(context))
+    return budget.spent >= earliest and context.improved_at < (1 - _STALLED) * budget.spent
 
 
 def _at_best(state: Turns, context: Context) -> Steps[Annealer]:
@@ -182,9 +195,10 @@ def _anneal(state: Turns, cooling: Cooling, context: Context) -> Steps[None]:
     yield from cooling.advance(state.annealer, _child(context))
     if not cooling.finished:
         return
-    state.cooling, state.due, best = None, 2 * context.evaluations, state.annealer.best
+    state.cooling, best = None, state.annealer.best
+    state.due, state.tried_at = 2 * context.evaluations, context.evaluations
     if state.rival == math.inf:
-        state.rival = float(best.costs[0])
+        state.rival = float(context.best.costs[0])
     elif best.costs[0] < cooling.record:
         yield from _begin(state, fitted(2 * context.evaluations, context), context)
     else:
@@ -194,13 +208,15 @@ def _anneal(state: Turns, cooling: Cooling, context: Context) -> Steps[None]:
 def _try_annealing(state: Turns, context: Context) -> Steps[float | None]:
     """The length of the anneal that is to follow, if annealing proves the better."""
     rival, state.rival = state.rival, None
-    if rival is None:
+    if rival is not None:
+        leads = rival <= context.best.costs[0]
+    elif _has_stalled_late(context):
+        return math.inf
+    else:
         spent, planned = context.budget.spent, context.budget.planned
         length = min(_TRIAL_OF_SPENT * spent, _TRIAL_OF_LEFT * (planned - spent))
         leads = yield from _gains(state, length, context)
-    else:
-        leads = rival <= context.best.costs[0]
-    state.due = 2 * context.evaluations
+    state.due, state.tried_at = 2 * context.evaluations, context.evaluations
     return fitted(2 * context.evaluations, context) if leads else None
 
 

@@ -21,6 +21,7 @@ from edacore import (
 from edacore_bn.alphabets import SPACES
 from edacore_bn.local_search.black_box.first_improvement import other_values
 from edacore_bn.local_search.start import with_costs
+from edacore_shared.local_search.insight import Insight
 
 _AT_ONCE = 128
 # So many variables are probed first, so many times each.
@@ -53,7 +54,7 @@ def found_links(context: Context) -> Array | None:
     return findings.links if findings and len(findings.links) else None
 
 
-class LinkageProbing(LocalSearch):
+class LinkageProbing(LocalSearch, Insight):
     """Changes no solution, but finds out which variables interact.
 
     If a change helps in one random setting and not in another, bisection between the two finds a
@@ -66,6 +67,11 @@ class LinkageProbing(LocalSearch):
     needs = (LinkageHints,)
 
     delay: int = Field(16, ge=0, description="The solutions that pass before it starts.")
+
+    def has_insight(self, context: Context) -> bool:
+        """While it is under way, after scouts that found sparse links."""
+        findings = context.saved.get("linkage-probing")
+        return findings is not None and findings.rate > 0 and findings.credit > 0
 
     def improve(self, genomes: Genomes, costs: Costs | None, context: Context) -> Steps[Population]:
         solutions = yield from with_costs(genomes, costs, context)

@@ -13,6 +13,7 @@ from edacore_bn.alphabets import SPACES, alphabet_of
 from edacore_bn.kernels.sweep import copy_row
 from edacore_bn.local_search.black_box.probing import LinkageHints, found_links
 from edacore_bn.local_search.start import with_costs
+from edacore_shared.local_search.insight import Insight
 
 # A variable with more values is left as it is.
 _MOST_VALUES = 16
@@ -44,9 +45,10 @@ class Route(NamedTuple):
 class _Effort(State):
     credit: float = 0.0
     failures: int = 0
+    sliding: bool = False
 
 
-class LinkageWindow(LocalSearch):
+class LinkageWindow(LocalSearch, Insight):
     """Moves a window along the known links, and keeps the best solution for each of its settings.
 
     Where the links form a chain or a band no wider than the window, one pass gives the optimum.
@@ -75,14 +77,20 @@ class LinkageWindow(LocalSearch):
             return wave
         leader = wave.take(row)
         while effort.credit > 0 and (route := self._narrowest(graph, effort, context)):
-            before = leader.costs[0]
+            before, effort.sliding = leader.costs[0], True
             yield from slide(route, leader, context)
             if leader.costs[0] >= before:
                 effort.failures += 1
                 settings = route.moves[:, _SETTINGS].max(initial=1) / 2
                 effort.credit -= max(_LEAST_CHARGE, float(settings)) * math.sqrt(effort.failures)
+        effort.sliding = False
         wave.put(row, leader)
         return wave
+
+    def has_insight(self, context: Context) -> bool:
+        """While it slides."""
+        effort = context.saved.get("linkage-window")
+        return effort is not None and effort.sliding
 
     def _narrowest(self, graph: Graph, effort: _Effort, context: Context) -> Route | None:
         """After every other failure it is a step wider, for the links that are not known."""
