@@ -9,6 +9,8 @@ from edacore_shared.surrogates.local import LocalSurrogate
 
 # The part of the Gaussian's draws that spread over the whole region, and not about its optimum.
 _BROAD = 0.4
+# Several changes at once teach a model more than one does.
+_MOST_MOVES = 6
 
 
 def around_centre(surrogate: LocalSurrogate, count: int, rng: np.random.Generator) -> Genomes:
@@ -17,7 +19,11 @@ def around_centre(surrogate: LocalSurrogate, count: int, rng: np.random.Generato
     if len(frame.origin):
         drawn.append(frame.shifted(frame.centre, _steps(surrogate, count, rng)))
     if not frame.features.continuous:
-        drawn.append(_moved(surrogate, frame.centre.repeat(count, axis=0), rng))
+        genomes = frame.centre.repeat(count, axis=0)
+        moves = min(_MOST_MOVES, 2 + genomes.shape[1] // 8)
+        for first in np.arange(moves) * count // moves:  # later rows make more moves
+            genomes[first:] = _moved(surrogate, genomes[first:], rng)
+        drawn.append(genomes)
     return np.concatenate(drawn)
 
 

@@ -29,7 +29,7 @@ _SHARE_OF_WORKERS, _HASTE, _MOST_AHEAD = 8, 200, 64
 # A model of the whole space rests on this many evaluations.
 _WIDE_POINTS = 120
 # Random solutions in the first design, where more than continuous numbers are searched.
-_FIRST_RANDOM = 4
+_FIRST_RANDOM = 10
 # Of a longer history, this many of the latest and as many of the best are heeded.
 _HEEDED = 500
 
@@ -107,7 +107,7 @@ class _Round:
             state.region, state.restarts = TrustRegion.new(self.features), state.restarts + 1
             centre = self.rng.uniform(0.1, 0.9, len(self.features.ordered))
             chosen = self.novel(_design(self.features, centre, self.rng))
-        elif len(state.region.centre) and self.evidence.count > 2:
+        elif len(state.region.centre) and self.evidence.count > 2 and not self.evidence.flat:
             chosen = self._pick(self._fit(), count)
         if (missing := count - len(chosen)) > 0:
             space = self.context.space

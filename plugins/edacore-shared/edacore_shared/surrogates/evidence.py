@@ -51,6 +51,13 @@ class Evidence(NamedTuple):
         """Which evaluations did not fail."""
         return self.violations < np.inf
 
+    @property
+    def flat(self) -> bool:
+        """Whether most rows tie for best, as under a flat penalty, which no model can leave."""
+        best = self.order()[0]
+        ties = (self.objectives == self.objectives[best]).all(axis=1)
+        return 2 * np.count_nonzero(ties & (self.violations == self.violations[best])) > self.count
+
     def order(self) -> Array:
         """The rows from best to worst: by violation, and then by the first objective."""
         return np.lexsort((self.objectives[:, 0], self.violations))

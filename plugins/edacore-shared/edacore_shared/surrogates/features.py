@@ -24,6 +24,8 @@ from edacore import (
 _NUMBER_LATITUDE = 0.6
 _VALUE_LATITUDE = 0.6
 _VIEW_LATITUDE = 2.0
+# How far one more item moves the feature that counts them.
+_COUNT = 0.5
 # With more, a step would take seconds.
 _MOST_FEATURES, _MOST_NUMBERS = 20_000, 500
 
@@ -34,7 +36,7 @@ class _Block(NamedTuple):
     columns: slice
     encode: Callable[[Array], Array]
     groups: Array
-    latitude: float
+    latitudes: Array
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,7 @@ class Features:
     @cached_property
     def latitudes(self) -> Array:
         """For each weight, the prior deviation of its logarithm."""
-        shared = [np.full(block.groups[-1] + 1, block.latitude) for block in self.blocks]
+        shared = [block.latitudes for block in self.blocks]
         return np.concatenate([np.full(len(self.ordered), _NUMBER_LATITUDE), *shared])
 
     @property
@@ -148,16 +150,26 @@ def _block(member: Space, columns: slice) -> _Block:
     if isinstance(member, Permutation):
         size, width = member.size, member.width
         views = np.repeat(np.arange(3), [width, width * size, size * (size + 1) // 2])
-        return _Block(columns, partial(_ordering, size), views, _VIEW_LATITUDE)
+        return _Block(columns, partial(_ordering, size), views, np.full(3, _VIEW_LATITUDE))
     if isinstance(member, Subset):
-        items = member.items
-        return _Block(columns, partial(_counts, items), np.arange(items), _VALUE_LATITUDE)
+        return _inclusions(columns, member.items, partial(_counts, member.items))
     assert isinstance(member, Discrete)
-    variables = np.arange(member.width)
     if member.largest_alphabet <= 2:
-        return _Block(columns, np.asarray, variables, _VALUE_LATITUDE)
-    groups = variables.repeat(member.alphabet)
-    return _Block(columns, partial(_one_hot, member.alphabet), groups, _VALUE_LATITUDE)
+        return _inclusions(columns, member.width, np.asarray)
+    groups = np.arange(member.width).repeat(member.alphabet)
+    latitudes = np.full(member.width, _VALUE_LATITUDE)
+    return _Block(columns, partial(_one_hot, member.alphabet), groups, latitudes)
+
+
+def _inclusions(columns: slice, items: int, included: Callable[[Array], Array]) -> _Block:
+    """A feature for each item or bit, and one for how many are in."""
+
+    def encode(genomes: Array) -> Array:
+        bits = included(genomes)
+        return np.hstack([bits, bits.sum(axis=1, keepdims=True) * _COUNT])
+
+    latitudes = np.append(np.full(items, _VALUE_LATITUDE), _VIEW_LATITUDE)
+    return _Block(columns, encode, np.arange(items + 1), latitudes)
 
 
 def _counts(size: int, items: Array) -> Array:
