@@ -21,13 +21,16 @@ _CANDIDATES, _CANDIDATES_PER_PICK = 100, 4
 # The best candidates breed further ones this often, unless Newton steps do that work.
 _ROUNDS, _PARENTS = 1, 8
 # As parts of the radius: a pick's least distance from a known solution, and from a pending one.
-_SPACING, _PENDING_SPACING = 0.05, 0.15
+# Objectives of discrete variables are often flat or erratic up close, so they get the wide one.
+_CLOSE, _WIDE = 0.05, 0.2
+# A region has converged after this many times its patience without an improvement.
+_CONVERGED = 5
 # The nearest solutions in flight lower the uncertainty. The others are only kept clear of.
 _MOST_PENDING = 16
 # A fit picks one solution ahead for so many workers, and one for so many evaluations so far.
 _SHARE_OF_WORKERS, _HASTE, _MOST_AHEAD = 8, 200, 64
 # A model of the whole space rests on this many evaluations.
-_WIDE_POINTS = 120
+_GLOBAL_POINTS = 120
 # Random solutions in the first design, where more than continuous numbers are searched.
 _FIRST_RANDOM = 10
 # Of a longer history, this many of the latest and as many of the best are heeded.
@@ -42,7 +45,7 @@ class Guidance(State):
         seen: the number of evaluations that it has learned from.
         unmodelled: those among them that are newer than the region's last model.
         restarts: how many regions have converged.
-        wide_tunings: those of the models of the whole space.
+        global_tunings: those of the models of the whole space.
     """
 
     region: TrustRegion
@@ -52,7 +55,7 @@ class Guidance(State):
     fits: int = 0
     picks: int = 0
     restarts: int = 0
-    wide_tunings: dict[str, Tuning] = field(default_factory=dict)
+    global_tunings: dict[str, Tuning] = field(default_factory=dict)
 
 
 class GuidedProposer(Proposer):
@@ -153,7 +156,7 @@ class _Round:
         region, problem = self.state.region, self.context.problem
         if problem.noisy or problem.objectives > 1:
             return False
-        return region.collapsed or region.stalled > 5 * self._patience()
+        return region.collapsed or region.stalled > _CONVERGED * self._patience()
 
     def _patience(self) -> float:
         """How many results may bring nothing before the region counts as stalled."""
@@ -164,11 +167,12 @@ class _Round:
         region, evidence, width = state.region, self.evidence, len(features.ordered)
         state.fits += 1
         size = neighbourhood_size(features, problem)
+        stalled = region.stalled > (self._patience() if features.continuous else 1)
         if problem.objectives > 1:
             centre = evidence.genomes[[self.rng.choice(front_of(evidence))]]
             step = WIDEST_STEP * self.rng.uniform(0.1, 1)
-        elif width and state.fits % 2 and region.stalled > self._patience():
-            centre, step, size = region.centre, WIDEST_STEP, _WIDE_POINTS
+        elif width and state.fits % 2 and stalled:
+            centre, step, size = region.centre, WIDEST_STEP, _GLOBAL_POINTS
             evidence = _scattered(evidence, size, self.rng)
         else:
             frame = region.frame(features)
@@ -179,7 +183,7 @@ class _Round:
                 region.distrust_luck(surrogate)
             return surrogate
         frame = Frame(features, centre, np.diag(step * math.sqrt(width) + features.steps))
-        return LocalSurrogate.fit(evidence, frame, size, problem, state.wide_tunings)
+        return LocalSurrogate.fit(evidence, frame, size, problem, state.global_tunings)
 
     def _pick(self, surrogate: LocalSurrogate, count: int) -> Genomes:
         state, frame = self.state, surrogate.frame
@@ -187,9 +191,11 @@ class _Round:
         genomes = self._candidates(surrogate, front, _CANDIDATES + _CANDIDATES_PER_PICK * count)
         points, pending = frame.points(genomes), frame.points(self.pending)
         radius = surrogate.radius if len(frame.origin) else 0.0
-        allowed = distances(points, pending).min(axis=1, initial=np.inf) > _PENDING_SPACING * radius
-        if not self.context.problem.noisy:
-            allowed &= distances(points, surrogate.points).min(axis=1) > _SPACING * radius
+        allowed = distances(points, pending).min(axis=1, initial=np.inf) > _WIDE * radius
+        # Restoring an equality takes steps that are far shorter than the radius.
+        if not (self.context.problem.noisy or self.evidence.equalities):
+            spacing = _CLOSE if self.features.continuous else _WIDE
+            allowed &= distances(points, surrogate.points).min(axis=1) > spacing * radius
         nearest = pending[np.argsort(squares(pending))[:_MOST_PENDING]]
         acquisition = Acquisition(surrogate, np.vstack([points, nearest]), front)
         for row in range(len(nearest)):
@@ -197,7 +203,7 @@ class _Round:
         optimisms = [_OPTIMISMS[(state.picks + i) % len(_OPTIMISMS)] for i in range(count)]
         state.picks += count
         allowed = np.append(allowed, np.zeros(len(nearest), bool))
-        return genomes[acquisition.pick(allowed, optimisms, _PENDING_SPACING * radius)]
+        return genomes[acquisition.pick(allowed, optimisms, _WIDE * radius)]
 
     def _candidates(
         self, surrogate: LocalSurrogate, front: Hypervolume | None, count: int

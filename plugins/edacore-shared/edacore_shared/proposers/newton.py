@@ -8,7 +8,7 @@ from edacore_shared.surrogates.gaussian_process import Forecast
 from edacore_shared.surrogates.local import LocalSurrogate
 
 # Each damping, in units of the one that makes a step along the gradient as long as the radius.
-_DAMPINGS = np.array([3, 1.5, 1, 0.7, 0.4, 0.2, 0.07, 0.01, 1e-6])
+_DAMPINGS = np.array([300, 3, 1.5, 1, 0.7, 0.4, 0.2, 0.07, 0.01, 1e-6])
 # The weight of a squared violation, over the steepest curvature.
 _PENALTY = 1e6
 _MOST_ACTIVE_SETS = 6

@@ -1,5 +1,6 @@
 """Surrogate-guided search as a strategy: alone, or as the opening of a cheaper one."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +15,8 @@ from edacore_shared.surrogates.features import features_of
 
 # Once a region has converged, this many evaluations a variable are enough for a population.
 _ENOUGH_PER_VARIABLE = 100
+# On bits and orderings, annealing has caught up after this many evaluations.
+_LONGEST_WITHOUT_NUMBERS = 300
 # A test of smoothness takes steps of this part of the ranges, and allows this relative error.
 _TEST_STEP, _TEST_ERROR = 1e-6, 0.01
 
@@ -38,11 +41,18 @@ class GuidedSearch(Strategy):
 
 @dataclass
 class Progress(State):
-    """The opening's steps so far, and once it is over the state of the strategy that follows."""
+    """
+    Attributes:
+        steps: the opening's so far.
+        planned: the largest budget that has been planned.
+        yields: whether the problem has turned out to suit the strategy that follows.
+        following: that strategy's state, once the opening is `over`.
+    """
 
     steps: int = 0
+    planned: float = 0.0
+    yields: bool = False
     over: bool = False
-    smooth: bool = False
     following: Any = None
 
 
@@ -79,9 +89,15 @@ class Opening(Strategy):
 
 def _goes_on(state: Progress, context: Context) -> bool:
     budget, space = context.budget, context.space
+    if budget.planned < math.inf:
+        state.planned = max(state.planned, budget.planned)
+        # A plan that follows from a time limit halves if thinking takes longer than evaluating.
+        state.yields |= budget.planned < state.planned / 2
     # Steps count too, as a repair may turn them all into solutions that are known.
     spent = max(budget.spent, state.steps)
-    if state.smooth or spent >= min(opening_length(budget), space.volume / 2):
+    if state.yields or spent >= min(opening_length(budget), space.volume / 2):
+        return False
+    if not len(features_of(context).ordered) and spent >= _LONGEST_WITHOUT_NUMBERS:
         return False
     ample = budget.planned - spent > _ENOUGH_PER_VARIABLE * space.width
     return not (ample and state.steps and guidance_of(context.child(name="proposer")).restarts)
@@ -90,9 +106,8 @@ def _goes_on(state: Progress, context: Context) -> bool:
 def _open(state: Progress, context: Context) -> Steps[None]:
     yield from _guided_step(context)
     state.steps += 1
-    problem = context.problem
-    if state.steps == 1 and problem.objectives == 1 and not problem.noisy:
-        state.smooth = yield from _suits_descent(context)
+    if state.steps == 1 and context.problem.objectives == 1 and not context.problem.noisy:
+        state.yields = yield from _has_better(context)
 
 
 def _guided_step(context: Context) -> Steps[None]:
@@ -103,14 +118,17 @@ def _guided_step(context: Context) -> Steps[None]:
     context.count_candidates(1)
 
 
-def _suits_descent(context: Context) -> Steps[bool]:
-    """Whether there are constraints on continuous numbers, and all outputs prove smooth.
+def _has_better(context: Context) -> Steps[bool]:
+    """Whether there are constraints that the search that follows meets in fewer evaluations.
 
-    Sequential quadratic programming then needs fewer evaluations than a surrogate does.
+    It does if they prove smooth in continuous numbers, or if the budget covers measuring what
+    every single change of a symbol does.
     """
     features, known = features_of(context), Evidence.of(context.history.latest(), context)
-    if not features.continuous or not known.constraints.size or not known.worked.any():
+    if not known.constraints.size or not known.worked.any():
         return False
+    if not features.continuous:
+        return not len(features.ordered) and context.budget.planned >= len(features.groups)
     start = known.take(known.order()[:1])
     numbers = features.numbers(start.genomes)
     heading = np.where(numbers < 0.5, 1, -1) * context.rng.uniform(0.5, 1, numbers.shape)

@@ -65,7 +65,7 @@ class Acquisition:
             if tolerance is None:
                 excess = forecast.bound(CAUTION)
             else:
-                excess = np.maximum(forecast.bound(-1), -forecast.bound(1)) - tolerance
+                excess = np.maximum(forecast.bound(CAUTION), -forecast.bound(-CAUTION)) - tolerance
             self._violations += np.maximum(excess, 0) / scale
 
     def order(self, optimism: float) -> Array:
