@@ -24,13 +24,17 @@ def compose(
     *,
     root: str = "strategy",
     folder: Path = Path(),
+    opening: bool = True,
 ) -> Algorithm:
-    """Build the part `root` and all that it uses, from a preset's name or an algorithm table."""
+    """Build the part `root` and all that it uses, from a preset's name or an algorithm table.
+
+    Without `opening`, a preset's own is left out.
+    """
     registry = registry or default_registry()
     algorithm = Algorithm()
     context = {"registry": registry, "folder": folder, "suits": partial(_suits, problem=problem)}
     given = _given(spec)
-    table = _over_preset(given, algorithm, problem, registry)
+    table = _over_preset(given, algorithm, problem, registry, opening)
     sized = table.get("population", "auto") != "auto"
     wanted: list[tuple[str, Any]] = [(root, "single" if sized else "interleaved")]
     wanted += [("proposer", "none")] * (root == "strategy")
@@ -66,7 +70,7 @@ def _given(spec: Any) -> dict[str, Any]:
 
 
 def _over_preset(
-    given: dict[str, Any], algorithm: Algorithm, problem: Problem, registry: Registry
+    given: dict[str, Any], algorithm: Algorithm, problem: Problem, registry: Registry, opening: bool
 ) -> dict[str, Any]:
     name = given.get("preset", None if given.keys() & {"model", "strategy"} else "auto")
     if name is None:
@@ -75,7 +79,7 @@ def _over_preset(
         preset = registry.preset(str(name), problem.space.family, problem.objectives > 1)
     algorithm.preset = name
     base = preset.algorithm(problem) if callable(preset.algorithm) else preset.algorithm
-    if preset.opening is not None and given.keys() <= {"preset"}:
+    if opening and preset.opening is not None and given.keys() <= {"preset"}:
         base = preset.opening(base, problem)
     return {**base, **{key: _merged(base.get(key), value) for key, value in given.items()}}
 

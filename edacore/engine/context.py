@@ -85,7 +85,7 @@ class RunContext(Context):
                 self.scope.children[name] = Scope.new(problem, stream)
             parts = algorithm or self.algorithm
             if not isinstance(parts, Algorithm):
-                parts = compose(parts, problem, self._registry)
+                parts = compose(parts, problem, self._registry, opening=False)
             child = RunContext(self._run, self.scope.children[name], problem, parts, self._registry)
             self._children[name] = algorithm, child
         child._is_child, child._lift, child._shown = True, lift, self._shown and lift is None

@@ -79,7 +79,9 @@ def guided_opening(table: Mapping[str, Any], problem: Problem) -> Mapping[str, A
         return table
     from edacore_shared.surrogates.features import feature_count
 
-    if feature_count(space) > _MOST_FEATURES or (space.spans > 0).sum() > _MOST_NUMBERS:
+    if space.width > _MOST_FEATURES or (space.spans > 0).sum() > _MOST_NUMBERS:
+        return table
+    if not 0 < feature_count(space) <= _MOST_FEATURES:
         return table
     strategy = table.get("strategy", "single" if "population" in table else "interleaved")
     return {

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -71,7 +72,7 @@ class GuidedProposer(Proposer):
         state = guidance_of(context)
         with single_blas_thread():
             if len(state.queue) < count:
-                ahead = context.workers // _SHARE_OF_WORKERS + context.history.total // _HASTE
+                ahead = context.workers // _SHARE_OF_WORKERS + context.budget.spent // _HASTE
                 wanted = count - len(state.queue) + min(ahead, _MOST_AHEAD)
                 chosen = _Round(state, context).choose(wanted)
                 state.queue = np.concatenate([state.queue, chosen])
@@ -114,7 +115,8 @@ class _Round:
             chosen = self._pick(self._fit(), count)
         if (missing := count - len(chosen)) > 0:
             space = self.context.space
-            drawn = space.canonical(space.random(_CANDIDATES + 2 * missing, self.rng))
+            draw = partial(space.random, rng=self.rng)
+            drawn = space.canonical(self.context.draw_valid(draw, _CANDIDATES + 2 * missing))
             self.pending = np.concatenate([self.pending, chosen])
             chosen = np.concatenate([chosen, self.novel(drawn), drawn])[:count]
         return chosen
@@ -190,19 +192,23 @@ class _Round:
         front = Hypervolume.of(self.evidence, self.rng)
         genomes = self._candidates(surrogate, front, _CANDIDATES + _CANDIDATES_PER_PICK * count)
         points, pending = frame.points(genomes), frame.points(self.pending)
+        nearest = pending[np.argsort(squares(pending))[:_MOST_PENDING]]
+        points = np.vstack([points, nearest])
+        acquisition = Acquisition(surrogate, points, front)
         radius = surrogate.radius if len(frame.origin) else 0.0
         allowed = distances(points, pending).min(axis=1, initial=np.inf) > _WIDE * radius
         # Restoring an equality takes steps that are far shorter than the radius.
         if not (self.context.problem.noisy or self.evidence.equalities):
-            spacing = _CLOSE if self.features.continuous else _WIDE
-            allowed &= distances(points, surrogate.points).min(axis=1) > spacing * radius
-        nearest = pending[np.argsort(squares(pending))[:_MOST_PENDING]]
-        acquisition = Acquisition(surrogate, np.vstack([points, nearest]), front)
-        for row in range(len(nearest)):
-            acquisition.expect(len(points) + row)
+            spacing = radius * (_CLOSE if self.features.continuous else _WIDE)
+            apart = distances(points, surrogate.points).min(axis=1) > spacing
+            if front is None:
+                apart |= acquisition.surely_below(state.region.value - 3 * state.region.noise)
+            allowed &= apart
+        for row in range(len(genomes), len(points)):
+            acquisition.expect(row)
+            allowed[row] = False
         optimisms = [_OPTIMISMS[(state.picks + i) % len(_OPTIMISMS)] for i in range(count)]
         state.picks += count
-        allowed = np.append(allowed, np.zeros(len(nearest), bool))
         return genomes[acquisition.pick(allowed, optimisms, _WIDE * radius)]
 
     def _candidates(

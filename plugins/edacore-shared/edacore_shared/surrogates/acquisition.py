@@ -11,6 +11,7 @@ from edacore_shared.surrogates.local import LocalSurrogate
 
 # A candidate counts as feasible if it is so by this many standard deviations.
 CAUTION = 0.5
+_SURE = 3.0
 # The directions along which hypervolume is measured.
 _RAYS = 128
 # The reference point lies this part of the front's extent beyond it.
@@ -73,6 +74,10 @@ class Acquisition:
         bounds = self._bounds(-optimism)
         scores = bounds[:, 0] if self._front is None else -self._front.gains(bounds)
         return np.lexsort((scores, self._violations))
+
+    def surely_below(self, value: float) -> Array:
+        """Which points the first objective's model is sure to lie below this value."""
+        return self._forecasts[0].bound(_SURE) < value
 
     def expect(self, row: int) -> None:
         """Allow for this point's being evaluated, in the belief that it will be as predicted."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from edacore import Array, Context, Genomes, Population
 
-# Beyond this, squares and differences of values would overflow.
+# Beyond this, squares and differences of values would overflow, so logarithms stand in.
 _LARGEST = 1e100
 
 
@@ -36,8 +36,8 @@ class Evidence(NamedTuple):
         objectives = np.where(failed[:, None], np.nan, values * context.problem.signs)
         return cls(
             context.space.canonical(evaluated.genomes),
-            objectives.clip(-_LARGEST, _LARGEST),
-            np.hstack([outputs.constraints, outputs.equalities]).clip(-_LARGEST, _LARGEST),
+            _tamed(objectives),
+            _tamed(np.hstack([outputs.constraints, outputs.equalities])),
             np.where(failed, np.inf, outputs.violations),
             outputs.equalities.shape[1],
         )
@@ -72,3 +72,10 @@ def keys_of(genomes: Genomes) -> list[bytes]:
     rows = np.ascontiguousarray(genomes).view(f"V{genomes.shape[1] * genomes.itemsize}")
     keys: list[bytes] = rows.ravel().tolist()
     return keys
+
+
+def _tamed(values: Array) -> Array:
+    if (huge := np.abs(values) > _LARGEST).any():
+        ratios = np.minimum(np.abs(values[huge]), 1e308) / _LARGEST
+        values[huge] = np.sign(values[huge]) * _LARGEST * (1 + np.log(ratios))
+    return values

@@ -114,6 +114,8 @@ def require_features(space: Space) -> None:
     """Raises `Unfit` if no surrogate can be fitted on this space."""
     if (count := feature_count(space)) == np.inf:
         raise Unfit(f"it has no model of a {space.family} space")
+    if not count:
+        raise Unfit("no variable of this space can vary")
     if count > _MOST_FEATURES or np.count_nonzero(space.spans) > _MOST_NUMBERS:
         raise Unfit(
             f"it models at most {_MOST_NUMBERS} ordered variables and {_MOST_FEATURES:,} features, "
@@ -128,11 +130,13 @@ def feature_count(space: Space) -> float:
         if isinstance(member, Permutation):
             count += member.width * (member.size + 1) + member.size * (member.size + 1) // 2
         elif isinstance(member, Subset):
-            count += member.items
+            count += member.items + 1
         elif not isinstance(member, Real | Discrete):
             return np.inf
-        elif isinstance(member, Real) or member.spans.any() or member.largest_alphabet <= 2:
-            count += member.width
+        elif isinstance(member, Real) or member.spans.any():
+            count += np.count_nonzero(member.spans)
+        elif member.largest_alphabet <= 2:
+            count += member.width + 1
         else:
             count += member.alphabet.sum(dtype=float)
     return count
