@@ -6,7 +6,12 @@ from contextlib import suppress
 import numpy as np
 
 from tests.benchmarks.harness import table
-from tests.realvalued.constrained_problems import DESIGNS, WITH_INTEGERS, cec_2006
+from tests.realvalued.constrained_problems import (
+    DESIGNS,
+    HOCK_SCHITTKOWSKI,
+    WITH_INTEGERS,
+    cec_2006,
+)
 
 BUDGET = 10_000
 SEEDS = range(100, 105)
@@ -95,10 +100,15 @@ def tuned():
     return _rows(DESIGNS | _cec(range(1, 14)), solvers | {"random search": random_search})
 
 
-@table("constraints-unseen")
-def unseen():
+@table("constraints-further")
+def further():
     """Without g20, of which no feasible solution is known."""
     return _rows(_cec(n for n in range(14, 25) if n != 20), {"`auto`": auto, "SLSQP": slsqp})
+
+
+@table("constraints-unseen")
+def unseen():
+    return _rows(HOCK_SCHITTKOWSKI, {"`auto`": auto, "SLSQP": slsqp})
 
 
 @table("constraints-integers")

@@ -152,6 +152,74 @@ WITH_INTEGERS = {
 }
 
 
+def _hs35(a, b, c):
+    value = 9 - 8 * a - 6 * b - 4 * c + 2 * a * a + 2 * b * b + c * c + 2 * a * b + 2 * a * c
+    return value, [a + b + 2 * c - 3], []
+
+
+def _hs39(a, b, c, d):
+    return -a, [], [b - a**3 - c * c, a * a - b - d * d]
+
+
+def _hs40(a, b, c, d):
+    return -a * b * c * d, [], [a**3 + b * b - 1, a * a * d - c, d * d - b]
+
+
+def _hs43(a, b, c, d):
+    squares = a * a + b * b + c * c + d * d
+    limits = [a - b + c - d - 8, b * b + d * d - a - d - 10, a * a - d * d + 2 * a - b - d - 5]
+    return squares + c * c - 5 * a - 5 * b - 21 * c + 7 * d, np.add(limits, squares), []
+
+
+def _hs64(a, b, c):
+    value = 5 * a + 50_000 / a + 20 * b + 72_000 / b + 10 * c + 144_000 / c
+    return value, [4 / a + 32 / b + 120 / c - 1], []
+
+
+def _hs65(a, b, c):
+    return (a - b) ** 2 + (a + b - 10) ** 2 / 9 + (c - 5) ** 2, [a * a + b * b + c * c - 48], []
+
+
+def _hs71(a, b, c, d):
+    return a * d * (a + b + c) + c, [25 - a * b * c * d], [a * a + b * b + c * c + d * d - 40]
+
+
+def _hs77(a, b, c, d, e):
+    value = (a - 1) ** 2 + (a - b) ** 2 + (c - 1) ** 2 + (d - 1) ** 4 + (e - 1) ** 6
+    return value, [], [a * a * d + np.sin(d - e) - sqrt(8), b + c**4 * d * d - 8 - sqrt(2)]
+
+
+def _hs79(a, b, c, d, e):
+    value = (a - 1) ** 2 + (a - b) ** 2 + (b - c) ** 2 + (c - d) ** 4 + (d - e) ** 4
+    return value, [], [a + b * b + c**3 - 2 - sqrt(18), b - c * c + d + 2 - sqrt(8), a * e - 2]
+
+
+def _hs93(a, b, c, d, e, f):
+    one, two = a * d * (a + b + c), b * c * (a + 1.57 * b + d)
+    value = (0.0204 + 0.0607 * e * e) * one + (0.0187 + 0.0437 * f * f) * two
+    heat = 0.00062 * e * e * one + 0.00058 * f * f * two
+    return value, [2.07 - 0.001 * a * b * c * d * e * f, heat - 1], []
+
+
+def _unpacking(function, low, high, size, best):
+    return Design(lambda x: function(*x), [low] * size, [high] * size, best)
+
+
+# Problems of Hock and Schittkowski (1981), in boxes of our own where they have none.
+HOCK_SCHITTKOWSKI = {
+    "hs35": _unpacking(_hs35, 0, 10, 3, 1 / 9),
+    "hs39": _unpacking(_hs39, -5, 10, 4, -1),
+    "hs40": _unpacking(_hs40, -2, 3, 4, -0.25),
+    "hs43": _unpacking(_hs43, -5, 10, 4, -44),
+    "hs64": _unpacking(_hs64, 1e-5, 1000, 3, 6299.842428),
+    "hs65": _unpacking(_hs65, -4.5, 5, 3, 0.95352886),
+    "hs71": _unpacking(_hs71, 1, 5, 4, 17.0140173),
+    "hs77": _unpacking(_hs77, -3, 5, 5, 0.24150513),
+    "hs79": _unpacking(_hs79, -3, 5, 5, 0.07877682),
+    "hs93": _unpacking(_hs93, 0, 20, 6, 135.075961),
+}
+
+
 def cec_2006(number):
     """pymoo's version of one of g01 to g24."""
     from pymoo.problems import get_problem
