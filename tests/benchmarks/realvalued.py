@@ -8,6 +8,7 @@ import numpy as np
 
 import edacore as eda
 from edacore_realvalued.presets import PRESETS
+from tests.benchmarks.constraints_discrete import shared_jobs
 from tests.benchmarks.harness import table, timed
 from tests.realvalued.mixed_problems import CHOICE_PROBLEMS, bbob_mixint
 
@@ -240,6 +241,41 @@ def mixed_optuna(budget=5000):
             solve(problem, 20, 0)
             row[f"{name}, above optimum"], row[f"{name}, s"] = timed(solve, problem, budget, 0)
         yield row
+
+
+def _scipy_evolution(function, space, budget, seed, target):
+    from scipy.optimize import differential_evolution
+
+    values = []
+
+    def counted(genome):
+        values.append(function(space.decode(genome[None])[0]))
+        return values[-1]
+
+    def is_over(intermediate_result):
+        return len(values) >= budget or min(values) <= target
+
+    differential_evolution(counted, space.bounds.T, rng=seed, tol=0, polish=False, callback=is_over)
+    return min(values[:budget])
+
+
+@table("rugged")
+def rugged(runs=20):
+    """Runs that reach the best basin, also with the turns of difference kernels switched off."""
+    deceptive = eda.load_config({"problem": {"name": "real-deceptive", "size": 20}}).problem.build()
+    problems = {
+        "calibration": (shared_jobs().calibration, eda.Real(1e-3, 1e2, 4, log=True), 5000, 4.5),
+        "real deceptive": (lambda x: -deceptive.evaluate(x[None])[0], deceptive.space, 30_000, -10),
+    }
+    without = {"preset": "auto", "strategy": {"basins": 0, "sweep": 0}}
+    for title, (function, space, budget, target) in problems.items():
+        row = {"problem": title, "evaluations": budget}
+        for name, algorithm in ("`auto`", "auto"), ("without `basins` and `sweep`", without):
+            keywords = {"algorithm": algorithm, "max_evaluations": budget, "target": target}
+            results = [eda.minimize(function, space, seed=100 + s, **keywords) for s in range(runs)]
+            row[name] = sum(result.value <= target for result in results)
+        values = [_scipy_evolution(function, space, budget, 100 + s, target) for s in range(runs)]
+        yield row | {"SciPy's differential evolution": sum(value <= target for value in values)}
 
 
 @table("real-presets")

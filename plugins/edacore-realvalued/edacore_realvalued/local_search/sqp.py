@@ -24,7 +24,7 @@ from edacore_realvalued.local_search.subproblem import Region, Subproblem, lengt
 from edacore_realvalued.local_search.turn import Turn
 
 # Its quadratic programs are dense.
-MOST_VARIABLES = 400
+MOST_VARIABLES = 1000
 _FIRST_RADIUS, _GROWTH, _SHRINKAGE = 0.4, 2.5, 0.4
 # Of the predicted gain, a step must make these parts to be taken, to be fair and to be good.
 _TAKEN, _FAIR, _GOOD = 1e-3, 0.25, 0.6
