@@ -85,6 +85,28 @@ def test_an_erratic_constraint_is_followed_to_the_optimum():
     assert result.counters["guided_steps"] > 90
 
 
+def test_constraints_on_categories_go_to_annealing_if_the_budget_covers_every_change():
+    def steps(budget):
+        space = eda.Categorical(3, size=12)
+        return solve(lambda x: (x.sum(), [9 - x.sum()]), space, budget).counters["guided_steps"]
+
+    assert (steps(20) > 15, steps(60)) == (True, 1)
+
+
+def test_a_child_run_has_no_opening():
+    algorithms = []
+
+    class Parent(eda.Strategy):
+        def start(self, context):
+            algorithms.append(context.child(algorithm="auto").algorithm)
+
+        def step(self, state, context):
+            yield context.space.random(1, context.rng)
+
+    solve(valley, budget=1, algorithm={"strategy": Parent()})
+    assert algorithms[0].strategy == eda.compose("auto", eda.Problem(BOX)).strategy.then
+
+
 def test_an_equality_is_met():
     result = solve(lambda x: (x.sum(), [], [x @ x - 4]), algorithm=GUIDED)
     assert result.feasible

@@ -19,21 +19,26 @@ from edacore_shared.surrogates.local import Frame, LocalSurrogate, neighbourhood
 # In turn, the standard deviations by which a pick's bound lies below its mean.
 _OPTIMISMS = (0.6, 0.6, 2.0)
 _CANDIDATES, _CANDIDATES_PER_PICK = 100, 4
-# The best candidates breed further ones this often, unless Newton steps do that work.
-_ROUNDS, _PARENTS = 1, 8
+# So many of the best candidates breed further ones, unless Newton steps do that work.
+_PARENTS = 8
 # As parts of the radius: a pick's least distance from a known solution, and from a pending one.
 # Objectives of discrete variables are often flat or erratic up close, so they get the wide one.
 _CLOSE, _WIDE = 0.05, 0.2
 # A region has converged after this many times its patience without an improvement.
 _CONVERGED = 5
+# After a restart, a region heeds the results within this many radii.
+_OWN_RADII = 3
 # The nearest solutions in flight lower the uncertainty. The others are only kept clear of.
 _MOST_PENDING = 16
-# A fit picks one solution ahead for so many workers, and one for so many evaluations so far.
-_SHARE_OF_WORKERS, _HASTE, _MOST_AHEAD = 8, 200, 64
+# A fit picks one solution ahead for so many workers, evaluations so far, and features.
+_SHARE_OF_WORKERS, _HASTE, _MANY_FEATURES = 8, 200, 1000
+_MOST_AHEAD = 64
 # A model of the whole space rests on this many evaluations.
 _GLOBAL_POINTS = 120
 # Random solutions in the first design, where more than continuous numbers are searched.
 _FIRST_RANDOM = 10
+# The first design takes no more than about this part of the budget.
+_DESIGN_SHARE = 0.3
 # Of a longer history, this many of the latest and as many of the best are heeded.
 _HEEDED = 500
 
@@ -73,6 +78,7 @@ class GuidedProposer(Proposer):
         with single_blas_thread():
             if len(state.queue) < count:
                 ahead = context.workers // _SHARE_OF_WORKERS + context.budget.spent // _HASTE
+                ahead += len(features_of(context).groups) // _MANY_FEATURES
                 wanted = count - len(state.queue) + min(ahead, _MOST_AHEAD)
                 chosen = _Round(state, context).choose(wanted)
                 state.queue = np.concatenate([state.queue, chosen])
@@ -84,10 +90,11 @@ def guidance_of(context: Context) -> Guidance:
     """The state of the proposer that works in this context."""
     if "guidance" not in context.saved:
         features, rng = features_of(context), context.rng
-        # Earlier evaluations stand in for as much of the design.
         design = _design(features, np.full(len(features.ordered), 0.5), rng)
         state = Guidance(TrustRegion.new(features), context.space.empty())
-        state.queue = _Round(state, context).novel(design[context.history.total :])
+        # Earlier evaluations stand in for as much of the design.
+        last = int(min(len(design), 3 + _DESIGN_SHARE * context.budget.planned))
+        state.queue = _Round(state, context).novel(design[context.history.total : last])
         context.saved["guidance"] = state
     guidance: Guidance = context.saved["guidance"]
     return guidance
@@ -132,9 +139,8 @@ class _Round:
         if self.features.continuous:  # the spacing keeps these apart
             return genomes
         rows = {key: row for row, key in enumerate(keys_of(genomes))}
-        for key in keys_of(self.pending) + (
-            [] if problem.noisy else keys_of(self.evidence.genomes)
-        ):
+        known = [] if problem.noisy else keys_of(self.evidence.genomes)
+        for key in keys_of(self.pending) + known:
             rows.pop(key, None)
         return genomes[list(rows.values())]
 
@@ -146,7 +152,7 @@ class _Round:
         state.unmodelled += results.count
         if results.count and state.restarts and len(region.centre) and self.context.workers > 1:
             # A late result from an earlier region must not draw this one back there.
-            near = squares(region.frame(self.features).points(results.genomes)) < 9
+            near = squares(region.frame(self.features).points(results.genomes)) < _OWN_RADII**2
             results = results.take(near | (len(region.shape) == 0))
         if results.count:
             region.observe(results, self.features, max(self.context.workers, results.count))
@@ -202,7 +208,7 @@ class _Round:
             spacing = radius * (_CLOSE if self.features.continuous else _WIDE)
             apart = distances(points, surrogate.points).min(axis=1) > spacing
             if front is None:
-                apart |= acquisition.surely_below(state.region.value - 3 * state.region.noise)
+                apart |= acquisition.surely_below(state.region.clearly_better)
             allowed &= apart
         for row in range(len(genomes), len(points)):
             acquisition.expect(row)
@@ -221,11 +227,9 @@ class _Round:
             leaders = surrogate.near.genomes[front_of(surrogate.near)]
             genomes = np.concatenate([genomes, offspring(surrogate, leaders, count, self.rng)])
         optimism = _OPTIMISMS[self.state.picks % len(_OPTIMISMS)]
-        for _ in range(_ROUNDS):
-            order = Acquisition(surrogate, surrogate.frame.points(genomes), front).order(optimism)
-            bred = offspring(surrogate, genomes[order[:_PARENTS]], count, self.rng)
-            genomes = np.concatenate([genomes[order[: count // 2]], bred])
-        return self.novel(genomes)
+        order = Acquisition(surrogate, surrogate.frame.points(genomes), front).order(optimism)
+        bred = offspring(surrogate, genomes[order[:_PARENTS]], count, self.rng)
+        return self.novel(np.concatenate([genomes[order[: count // 2]], bred]))
 
 
 def _design(features: Features, centre: Array, rng: np.random.Generator) -> Genomes:

@@ -21,6 +21,7 @@ _AHEAD, _KEPT = 1.5, 0.8
 _SHRINK = 0.9
 # A change within this many deviations of the noise says nothing, so the region grows.
 _WITHIN_NOISE, _GROW = 2.0, 1.15
+_CLEARLY = 3.0
 # The radius stays above this part of the distance to the points that the model rests on.
 _FLOOR = 0.3
 # How fast the shape follows the curvature with five numbers, and the most that it heeds.
@@ -57,6 +58,11 @@ class TrustRegion(State):
     @property
     def collapsed(self) -> bool:
         return 0 < self.radius < _LEAST_RADIUS
+
+    @property
+    def clearly_better(self) -> float:
+        """The value below which noise does not explain an improvement."""
+        return self.value - _CLEARLY * self.noise
 
     def frame(self, features: Features) -> Frame:
         """Its radius has length 1, and so has at most the step between two whole numbers."""

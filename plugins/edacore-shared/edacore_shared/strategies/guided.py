@@ -17,6 +17,8 @@ from edacore_shared.surrogates.features import features_of
 _ENOUGH_PER_VARIABLE = 100
 # On bits and orderings, annealing has caught up after this many evaluations.
 _LONGEST_WITHOUT_NUMBERS = 300
+# Without a budget evaluations may be cheap, so steps times features stay below this.
+_MOST_UNPLANNED_WORK = 40_000
 # A test of smoothness takes steps of this part of the ranges, and allows this relative error.
 _TEST_STEP, _TEST_ERROR = 1e-6, 0.01
 
@@ -97,7 +99,10 @@ def _goes_on(state: Progress, context: Context) -> bool:
     spent = max(budget.spent, state.steps)
     if state.yields or spent >= min(opening_length(budget), space.volume / 2):
         return False
-    if not len(features_of(context).ordered) and spent >= _LONGEST_WITHOUT_NUMBERS:
+    features = features_of(context)
+    if not len(features.ordered) and spent >= _LONGEST_WITHOUT_NUMBERS:
+        return False
+    if budget.planned == math.inf and spent * len(features.groups) > _MOST_UNPLANNED_WORK:
         return False
     ample = budget.planned - spent > _ENOUGH_PER_VARIABLE * space.width
     return not (ample and state.steps and guidance_of(context.child(name="proposer")).restarts)
