@@ -10,6 +10,8 @@ import edacore as eda
 from tests.core.samples import same
 from tests.core.toy import TOY, solve
 
+WHOLE_OPENING = True
+
 
 class Tensor:
     """Refuses numpy, as a torch tensor with a gradient does."""
@@ -83,3 +85,11 @@ def test_a_target_is_judged_on_the_value_as_returned(keywords, tmp_path):
     assert solve(size=3, **keywords).stop_reason == "max_evaluations"
     reached.save(tmp_path / "run.json")
     assert eda.Result.load(tmp_path / "run.json").value == keywords["target"]
+
+
+@pytest.mark.parametrize("scale", [1e-300, 1e150, -1e306])
+def test_extreme_values_steer_a_small_budget_too(scale):
+    pytest.importorskip("edacore_realvalued")
+    optimize = eda.minimize if scale > 0 else eda.maximize
+    result = optimize(lambda x: scale * (1 + x @ x), [(-3, 4)] * 2, max_evaluations=50, seed=1)
+    assert result.x @ result.x < 1e-2

@@ -6,7 +6,7 @@ import numpy as np
 
 from edacore import Array, Context, Genomes, Population
 
-# Beyond this, squares and differences of values would overflow, so logarithms stand in.
+# Beyond this and its inverse, squares and differences of values would overflow or vanish.
 _LARGEST = 1e100
 
 
@@ -67,15 +67,19 @@ class Evidence(NamedTuple):
         return Evidence(genomes, objectives, constraints, violations, self.equalities)
 
 
+def _tamed(values: Array) -> Array:
+    """The values in the same order, with extreme sizes put on a logarithmic scale."""
+    sizes = np.abs(values)
+    if not (extreme := (sizes > _LARGEST) | ((sizes < 1 / _LARGEST) & (sizes > 0))).any():
+        return values
+    bounds = sizes[extreme].clip(1 / _LARGEST, _LARGEST)
+    logs = np.log(np.minimum(sizes[extreme], np.finfo(float).max) / bounds)
+    sizes[extreme] = bounds * (1 + np.abs(logs)) ** np.sign(logs)
+    return np.asarray(np.copysign(sizes, values))
+
+
 def keys_of(genomes: Genomes) -> list[bytes]:
     """Each row's bytes."""
     rows = np.ascontiguousarray(genomes).view(f"V{genomes.shape[1] * genomes.itemsize}")
     keys: list[bytes] = rows.ravel().tolist()
     return keys
-
-
-def _tamed(values: Array) -> Array:
-    if (huge := np.abs(values) > _LARGEST).any():
-        ratios = np.minimum(np.abs(values[huge]), 1e308) / _LARGEST
-        values[huge] = np.sign(values[huge]) * _LARGEST * (1 + np.log(ratios))
-    return values
