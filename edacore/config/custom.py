@@ -105,6 +105,8 @@ class Custom(ProblemSpec):
 
     def build_within(self, evaluations: float, seconds: float) -> Problem:
         function, valid, repair = map(load_function, (self.objective, self.valid, self.repair))
+        if isinstance(function, Sum):
+            function = function.for_one_run()
         if self.command:
             function = Program(
                 self.command, self.folder or Path(), self.space, len(self.directions or ())

@@ -1,5 +1,6 @@
 """A user's objective, written as a sum of subfunctions."""
 
+import copy
 import math
 from collections.abc import Callable, Iterable, Sequence
 from itertools import product
@@ -30,7 +31,7 @@ class Sum:
     A variable is an index, one of `names`, or a name in a `Mixed` space. On a discrete space the
     terms are tabulated before the run, unless `tabulate` is false, they have more than 2**20
     entries in all, or that would take more calls or time than the run has. Otherwise a term is
-    called only for arguments that it has not seen lately.
+    called only for arguments that it has not seen lately in that run.
     """
 
     def __init__(
@@ -47,21 +48,27 @@ class Sum:
         ]
         self.names = list(names)
         self.tabulate = tabulate
-        self._known: dict[tuple[Any, ...], float] = {}
+        self._known: dict[tuple[Any, ...], float] | None = None
         if not self.terms:
             raise InputError("a Sum needs at least one term")
 
     def __call__(self, x: Any) -> float:
-        if len(self._known) > _MOST_REMEMBERED + len(self.terms):
-            self._known = {}
-        known, x = self._known, x.tolist() if isinstance(x, np.ndarray) else x
-        total = 0.0
+        known = {} if self._known is None else self._known
+        if len(known) > _MOST_REMEMBERED + len(self.terms):
+            known.clear()
+        x, total = x.tolist() if isinstance(x, np.ndarray) else x, 0.0
         for term, (scope, function) in enumerate(self.terms):
             key = (term, *[x[variable] for variable in scope])
             if key not in known:
                 known[key] = function(*key[1:])
             total += known[key]
         return total
+
+    def for_one_run(self) -> "Sum":
+        """A copy that remembers its terms' values. Their data may change between runs."""
+        remembering = copy.copy(self)
+        remembering._known = {}
+        return remembering
 
     def graph(self, space: Space) -> Graph:
         """Variables that share a term are neighbours."""
