@@ -19,6 +19,7 @@ from .components.capability import implements as implements
 from .components.capability import placeholder as placeholder
 from .components.messages import at as at
 from .components.sharing import shareable as shareable
+from .components.sharing import shareable_text as shareable_text
 from .config.compose import compose as compose
 from .config.custom import Function as Function
 from .config.custom import load_function as load_function

@@ -1,6 +1,7 @@
 """Configs as files hold them: without an object's data, and without this machine's folders."""
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,12 @@ from typing import Any
 import numpy as np
 
 from edacore.components.base import Options
+
+_FOLDERS = re.compile(
+    r"""(?<![^\s'"=(\[,])"""  # at the start of a word,
+    r"(?:[A-Za-z]:)?[/\\]+"  # a root,
+    r"""(?:[^/\\\n'":,]*[^/\\\s'":,][/\\]+)+"""  # and the names of folders
+)
 
 
 def shareable(value: Any, start: Path | None = None) -> Any:
@@ -31,6 +38,11 @@ def shareable(value: Any, start: Path | None = None) -> Any:
             table["command"] = command[:1] + ["<argument>"] * len(command[1:])
         return table
     return f"<{getattr(value, '__name__', type(value).__name__)}>"
+
+
+def shareable_text(text: str) -> str:
+    """The text without the folders of absolute paths, and without undecodable bytes."""
+    return _FOLDERS.sub("", text).encode(errors="backslashreplace").decode()
 
 
 def _without_folders(text: str, start: Path | None) -> str:

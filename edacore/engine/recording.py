@@ -11,6 +11,7 @@ import numpy as np
 from edacore.arrays import Genomes
 from edacore.checkpoint.journal import Entry, read_evaluations
 from edacore.checkpoint.store import Checkpoint
+from edacore.components.sharing import shareable_text
 from edacore.config.plan import Plan
 from edacore.engine.batch import Batch, Evaluated
 from edacore.engine.clock import Clock
@@ -89,7 +90,7 @@ class Recorder:
             if rounded:
                 record["rounded"] = True
             if error:
-                record["error"] = error
+                record["error"] = shareable_text(error)
         self._note(records)
 
     def note_unasked(self, genomes: Genomes, outputs: Outputs, run: Run) -> None:

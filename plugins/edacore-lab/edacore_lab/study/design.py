@@ -14,7 +14,7 @@ import numpy as np
 
 import edacore as eda
 from edacore_lab.study.identity import Hasher, digest
-from edacore_lab.study.runs import Run, public
+from edacore_lab.study.runs import Run
 from edacore_lab.study.spec import MOST_JOBS, Extras, ProblemExtras, Study
 
 # The plugins whose problems depend on nothing but their options and files.
@@ -255,10 +255,14 @@ def _distinct(labels: Iterable[str]) -> list[str]:
 def _text(value: Any) -> str:
     """Empty for what is no short JSON data, as an object's own text may hold anything."""
     if isinstance(value, str | PurePath):
-        return PurePath(value).name if PurePath(value).is_absolute() else public(str(value))
+        return (
+            PurePath(value).name
+            if PurePath(value).is_absolute()
+            else eda.shareable_text(str(value))
+        )
     try:
         plain = value.tolist() if isinstance(value, np.generic) else value
-        text = public(json.dumps(plain, separators=(",", ":")))
+        text = eda.shareable_text(json.dumps(plain, separators=(",", ":")))
     except (TypeError, ValueError):
         return ""
     return text if len(text) <= _LONGEST_LABEL else ""

@@ -2,7 +2,6 @@
 
 import json
 import math
-import re
 import sys
 import time
 from collections.abc import Mapping
@@ -25,11 +24,6 @@ Witness = tuple[list[float], list[float]]
 
 _LONGEST_CURVE = 200
 _SHORT = 2.0
-_FOLDERS = re.compile(
-    r"""(?<![^\s'"=(\[,])"""  # at the start of a word,
-    r"(?:[A-Za-z]:)?[/\\]+"  # a root,
-    r"""(?:[^/\\\n'":,]*[^/\\\s'":,][/\\]+)+"""  # and the names of folders
-)
 _COPIED = (
     *("direction", "value", "violation", "evaluations", "candidates", "generations"),
     *("stop_reason", "seconds"),
@@ -72,7 +66,11 @@ class Run:
 
     def failure(self, message: str) -> Outcome:
         """The outcome of this run if it fails with `message`."""
-        return {"seed": self.overrides["seed"], "stop_reason": "error", "error": public(message)}
+        return {
+            "seed": self.overrides["seed"],
+            "stop_reason": "error",
+            "error": eda.shareable_text(message),
+        }
 
 
 def witness(solution: eda.Solution) -> Witness:
@@ -86,11 +84,6 @@ def numbers_of(returned: Mapping[str, Any]) -> list[float]:
     parts = (returned.get(key, []) for key in ("constraints", "equalities"))
     sums = [np.nansum(np.hstack([0, *(p.values() if isinstance(p, dict) else p)])) for p in parts]
     return list(map(float, [*np.ravel(returned["value"]), returned["violation"], *sums]))
-
-
-def public(text: str) -> str:
-    """The text without the folders of absolute paths, and without undecodable bytes."""
-    return _FOLDERS.sub("", text).encode(errors="backslashreplace").decode()
 
 
 def perform(run: Run) -> Outcome:
