@@ -13,7 +13,7 @@ import numpy as np
 import edacore
 from edacore.arrays import Array, Genomes
 from edacore.checkpoint import journal, snapshot
-from edacore.checkpoint.audit import still_agrees
+from edacore.checkpoint.audit import same_noise, still_agrees
 from edacore.checkpoint.identity import differences, identity
 from edacore.checkpoint.journal import Entry, Journal
 from edacore.checkpoint.survey import Survey
@@ -56,12 +56,18 @@ class Checkpoint:
         witnesses = self._survey.witnesses
         if not witnesses or self._plan.config.allow_edited_objective:
             return
-        if not self._agrees(witnesses, evaluate):
+        if not (self._agrees(witnesses, evaluate) and self._has_same_noise(evaluate)):
             raise CheckpointError(
                 f"the objective no longer gives the values that {self.folder} holds: its code, "
                 "data or constraints have changed; choose a new folder, or set "
                 "allow_edited_objective to go on with the old values"
             )
+
+    @property
+    def _is_noisy(self) -> bool:
+        """Whether the journal's values are. It holds none of the noise that the run adds."""
+        problem = self._plan.problem
+        return self._survey.varied or (problem.noisy and not problem.noise)
 
     def _agrees(self, witnesses: list[Entry], evaluate: Callable[[Genomes], Outputs]) -> bool:
         problem, stored = self._plan.problem, outputs_of(witnesses)
@@ -77,9 +83,18 @@ class Checkpoint:
             return outputs.table_in(columns)[:, first:]
 
         noisy = np.zeros(stored.table.shape[1], bool)
-        noisy[[RESIDUE, VALUE]] = problem.noisy or self._survey.varied
+        noisy[[RESIDUE, VALUE]] = self._is_noisy
         agrees = still_agrees(range(len(genomes)), stored.table[:, first:], fresh, noisy[first:])
         return agrees and not (columns.constrained and len(returned) > 1)
+
+    def _has_same_noise(self, evaluate: Callable[[Genomes], Outputs]) -> bool:
+        if not (self._is_noisy and (repeats := self._survey.repeats)):
+            return True
+        problem, stored = self._plan.problem, [float(each["value"]) for each in repeats]
+        genome = problem.space.encode([repeats[0]["x"]])
+        if problem.valid is not None and not problem.valid(genome).all():
+            return False
+        return same_noise(stored, lambda count: evaluate(genome.repeat(count, axis=0)).values)
 
     def open_journal(self) -> None:
         """Make the journal ready for more entries, in this release's format."""

@@ -327,3 +327,23 @@ def test_earlier_evaluations_do_not_slip_past_new_restrictions():
     assert solve(earlier=earlier, valid=lambda x: x.sum() < 17).value == 16
     with pytest.raises(eda.ConfigError, match="earlier: the problem has constraints"):
         solve(earlier=earlier, constraints=lambda x: x.sum() - 16)
+
+
+def test_a_sum_does_not_remember_values_from_an_earlier_run(tmp_path):
+    weights = [1]
+    total = eda.Sum([([i], lambda bit: weights[0] * bit) for i in range(30)], tabulate=False)
+    solve(total, checkpoint=tmp_path)
+    weights[0] = -1
+    refused(tmp_path, "no longer gives", total)
+    result = solve(total)
+    assert result.value == total(result.x) == -result.x.sum(dtype=int)
+
+
+def test_the_journal_names_no_folder_in_an_error(tmp_path):
+    def objective(x):
+        return (tmp_path / "private" / "data.csv").read_text() if x[0] else ones(x)
+
+    with pytest.warns(UserWarning, match="private"):
+        solve(objective, checkpoint=tmp_path / "run", on_error="skip")
+    text = (tmp_path / "run" / journal.FILE).read_text()
+    assert "data.csv" in text and "private" not in text

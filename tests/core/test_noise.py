@@ -140,3 +140,22 @@ def test_an_early_lucky_draw_does_not_meet_the_target():
     luck = [50]
     result = solve(lambda x: ones(x) + (luck.pop() if luck else 0), algorithm="auto", target=40)
     assert result.stop_reason == "max_evaluations" and result.value == result.x.sum()
+
+
+def test_an_edit_that_single_draws_would_hide_in_the_noise_is_refused(tmp_path):
+    for seed in range(5):
+        keywords = {"checkpoint": tmp_path / str(seed), "noisy": True, "max_evaluations": 600}
+        for again in range(2):
+            solve(noisy(ones, 10 * seed + again, 3), seed=seed, **keywords)
+        with pytest.raises(eda.CheckpointError, match="no longer gives"):
+            solve(noisy(lambda x: ones(x) - 6, 99 + seed, 3), seed=seed, **keywords)
+
+
+def test_a_change_of_sign_is_refused_under_a_long_tail(tmp_path):
+    rng = np.random.default_rng(0)
+    for seed in range(6):
+        keywords = {"checkpoint": tmp_path / str(seed), "seed": seed, "max_evaluations": 40}
+        for _ in range(2):
+            solve(lambda x: ones(x) * rng.lognormal(), **keywords)
+        with pytest.raises(eda.CheckpointError, match="no longer gives"):
+            solve(lambda x: -ones(x) * rng.lognormal(), **keywords)
