@@ -123,9 +123,13 @@ class Limits:
     def check_generation(self) -> None:
         """Raise `Halt` if no further generation may start."""
         self.check()
-        ledger = self.ledger
-        if ledger.generations >= self._generations:
+        if self.ledger.generations >= self._generations:
             raise Halt("max_generations")
+        self.check_progress()
+
+    def check_progress(self) -> None:
+        """Raise `Halt` if the run has stalled."""
+        ledger = self.ledger
         waited = ledger.evaluations - ledger.advanced_at
         if waited >= self._patience and waited >= self._factor * ledger.advanced_at:
             raise Halt("stalled")

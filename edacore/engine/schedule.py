@@ -10,7 +10,7 @@ from edacore.engine.run import Run
 from edacore.engine.script import Script
 
 # For these reasons a run ends at once. For others it waits for the batches that are out.
-_ABRUPT = ("target", "optimum", "callback", "max_seconds")
+_ABRUPT = ("target", "optimum", "callback", "max_seconds", "stalled")
 # A proposer whose solutions are all known already is asked this often before it is left alone.
 _MOST_ATTEMPTS = 8
 
@@ -85,6 +85,10 @@ class Schedule:
             self._settle(batch, singly=True)
             if batch.complete:
                 self._resume(self._release(batch))
+            try:
+                self._script.review_meanwhile()
+            except Halt as halt:
+                self._interrupt(halt)
         elif batch.complete and (len(batches) == 1 or all(b.complete for b in batches.values())):
             whole = list(batches.values())
             for each in whole:
@@ -116,10 +120,18 @@ class Schedule:
         if settings.workers > 1 and not settings.asynchronous:
             self.propose(-self._run.limits.reserved % settings.workers)
 
-    def _resume(self, task: Task[None]) -> None:
+    def _interrupt(self, halt: Halt) -> None:
+        """End the strategy's task without waiting for its batch, whose values still count."""
+        for number, task in self._tasks.items():
+            if task is self._main:
+                self._tasks[number] = _nothing()
+        self._resume(self._main, halt)
+
+    def _resume(self, task: Task[None], interruption: Halt | None = None) -> None:
         try:
-            batch = next(task)
+            batch = next(task) if interruption is None else task.throw(interruption)
         except StopIteration:
+            self._run.clock.switch("evaluate")  # what follows is the wait for other batches
             return
         except Halt as halt:
             if task is self._main:
@@ -148,4 +160,8 @@ class Schedule:
         self.unsettled -= len(rows)
         run.limits.reserved -= len(rows)
         if run.ledger.improved_at > improved_at and self._tasks[batch.number] is not self._main:
-            self._script.offer(genomes, costs, outputs)
+            self._script.offer_improvement(genomes, costs, outputs)
+
+
+def _nothing() -> Task[None]:
+    yield from ()

@@ -23,6 +23,10 @@ from edacore.population import Population
 _LONGEST_FINAL_RACE = 200
 # Once noise is noticed, the algorithm starts again from this many of the latest solutions.
 _HANDED_OVER = 64
+# A long generation is reviewed after as many results as there are workers, and at least these.
+_LEAST_BETWEEN_REVIEWS = 8
+# Of the proposer's improvements, a strategy that does not take them is kept the best so many.
+_KEPT_ARRIVALS = 128
 
 
 class Script:
@@ -41,6 +45,7 @@ class Script:
         self.closing = False
         self._plan, self._run, self._after_generation = plan, run, after_generation
         self._budget = run.limits.total_budget
+        self._reviewed_at = run.ledger.evaluations
         if run.books.race is not None:
             self._prepare_for_noise(scope)
 
@@ -87,6 +92,28 @@ class Script:
         constrained = outputs if outputs.columns.constrained else None
         self.context.offer(Population.of(genomes, costs, constrained))
 
+    def offer_improvement(self, genomes: Genomes, costs: Costs, outputs: Outputs) -> None:
+        """`offer`, for the proposer, which goes on however long the strategy is held up."""
+        self.offer(genomes, costs, outputs)
+        if len((scope := self.context.scope).arrivals) > 2 * _KEPT_ARRIVALS:
+            scope.arrivals = scope.arrivals.reranked().best(_KEPT_ARRIVALS)
+
+    def review_meanwhile(self) -> None:
+        """Now and then within a generation, which a straggler may hold up, do what its end does:
+        add to the history, call back and test for a stall. It may raise `Halt`."""
+        run, ledger = self._run, self._run.ledger
+        spacing = max(_LEAST_BETWEEN_REVIEWS, ledger.settings.workers)
+        if self.closing or ledger.evaluations < self._reviewed_at + spacing:
+            return
+        self._reviewed_at, noted_at = (
+            ledger.evaluations,
+            ledger.history[-1][1] if ledger.history else 0,
+        )
+        if ledger.evaluations >= noted_at + spacing * ledger.history_stride:
+            ledger.note_generation(run.clock.seconds, run.best_feasible_value)
+        self._after_generation()
+        run.limits.check_progress()
+
     def _seed(self) -> Steps[None]:
         if earlier := earlier_evaluations(self._plan):
             self.absorb(*earlier, paid=False)
@@ -110,6 +137,7 @@ class Script:
         if ledger.generations % ledger.history_stride == 0:
             ledger.note_generation(run.clock.seconds, run.best_feasible_value)
         self._trace()
+        self._reviewed_at = ledger.evaluations
         self._after_generation()
 
     def _trace(self) -> None:
