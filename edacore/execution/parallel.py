@@ -32,8 +32,8 @@ class ParallelEvaluator(Evaluator):
             timeout=self.options.timeout,
             prepare=objective.compile,
         )
-        # How long after the time limit to wait: a command is ended, but Python code is not.
-        self._patience = _LEAST_PATIENCE_SECONDS if program_of(objective) else math.inf
+        self._slowest = 0.0
+        self._requested_at = -1, 0  # the evaluations and the workers at that time
         with engine.run.clock.paused():  # workers import and compile
             self._pool.wait_ready()
 
@@ -51,7 +51,7 @@ class ParallelEvaluator(Evaluator):
             if failure or late:
                 # Start nothing more, but keep what is already being paid for.
                 pool.drop_queued()
-                if not pool.pending or perf_counter() > engine.deadline + self._patience:
+                if not pool.pending or perf_counter() > engine.deadline + self._patience():
                     break
             else:
                 self._submit()
@@ -68,11 +68,20 @@ class ParallelEvaluator(Evaluator):
     def close(self) -> None:
         self._pool.close()
 
+    def _patience(self) -> float:
+        """How long after the time limit to wait for what has begun."""
+        abandons = self.engine.plan.asynchronous and self.engine.evaluations
+        if abandons or program_of(self.objective):
+            return max(_LEAST_PATIENCE_SECONDS, self._slowest)
+        return math.inf
+
     def _submit(self) -> None:
         engine, pool = self.engine, self._pool
         engine.follow_workers(pool.size)
-        if (idle := pool.free * self._piece - engine.queued) > 0 and engine.queued < pool.free:
-            engine.request(idle)
+        # One solution a worker, however cheap, as each that is out was made without the others.
+        if (now := (engine.evaluations, pool.size)) != self._requested_at:
+            self._requested_at = now
+            engine.request(pool.free - engine.queued)
         share = math.ceil(engine.queued / max(1, pool.free if pool.pending else pool.size))
         while pool.free:
             # Pieces shrink towards the end of a batch, so that the workers finish together.
@@ -87,9 +96,10 @@ class ParallelEvaluator(Evaluator):
         outcome = finished.result
         if finished.error is not None:
             outcome = self.objective.failure(finished.error)
-        elif not self.objective.batched:
-            self.pace(len(outcome.outputs), finished.seconds)
-            self._patience = max(self._patience, finished.seconds)
+        else:
+            self._slowest = max(self._slowest, finished.seconds)
+            if not self.objective.batched:
+                self.pace(len(outcome.outputs), finished.seconds)
         self.accept(Piece(batch, rows[finished.part], genomes[finished.part]), outcome)
 
 

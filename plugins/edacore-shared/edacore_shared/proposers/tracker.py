@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from hashlib import blake2b
 from itertools import islice
 from typing import Any
@@ -15,7 +16,7 @@ Draw = Callable[[int, int], tuple[Genomes, Sequence[Any]]]
 
 _MOST_KNOWN = 2**15
 # Each attempt draws this many times as many spare rows as the one before.
-_ATTEMPTS, _GROWTH = 4, 3
+_ATTEMPTS, _GROWTH, _MOST_SPARE = 4, 3, 512
 
 
 @dataclass
@@ -37,6 +38,10 @@ class Tracker(State):
         for key in fingerprints(context.space.canonical(results.genomes)):
             notes.append(known.pop(key, None))
             known[key] = None
+        if context.derived("countable", lambda: context.space.volume < np.inf):
+            # Only here is it likely to hit on what another part has out.
+            for key in fingerprints(context.space.canonical(history.in_flight)):
+                known.setdefault(key, None)
         if len(known) > _MOST_KNOWN:
             self.known = dict(islice(known.items(), len(known) - _MOST_KNOWN // 2, None))
         return results, notes
@@ -58,26 +63,25 @@ class Tracker(State):
         return genomes[rows]
 
     def collect(self, draw: Draw, count: int, context: Context) -> Genomes:
-        """`count` genomes: new ones from `draw`, or where it finds too few, random ones."""
-        space, parts = context.space, [context.space.empty()]
-        for attempt in range(_ATTEMPTS + 1):
-            if not count:
-                break
-            rows = count + (count // 2 + 1) * _GROWTH**attempt
-            if attempt < _ATTEMPTS:
-                genomes, notes = draw(rows, attempt)
-            else:
-                genomes, notes = space.random(rows, context.rng), [None] * rows
-            parts.append(self.admit(genomes, notes, count, context))
-            count -= len(parts[-1])
-        if count:
-            parts.append(context.draw_valid(lambda rows: space.random(rows, context.rng), count))
+        """`count` new genomes from `draw`, or where it finds too few, random ones.
+
+        They are fewer if hardly any new one is left, unless noise makes a repeat worth its cost.
+        """
+        parts = [context.space.empty()]
+        for attempt, source in enumerate([draw] * _ATTEMPTS + [at_random(context)]):
+            if count:
+                spare = min(_MOST_SPARE, (count // 2 + 1) * _GROWTH**attempt)
+                parts.append(self.admit(*source(count + spare, attempt), count, context))
+                count -= len(parts[-1])
+        if count and context.problem.noisy:
+            parts.append(draw(count, 0)[0])
         return np.concatenate(parts)
 
 
 def at_random(context: Context) -> Draw:
     """For a proposer that knows nothing yet."""
-    return lambda count, _: (context.space.random(count, context.rng), [None] * count)
+    draw = partial(context.space.random, rng=context.rng)
+    return lambda count, _: (context.draw_valid(draw, count), [None] * count)
 
 
 def fingerprints(rows: Genomes) -> Iterator[str]:
