@@ -47,7 +47,7 @@ def behind_a_straggler(objective=weighed, space=SPACE, **keywords):
 def test_a_straggler_does_not_hold_up_the_target_or_the_history():
     result = behind_a_straggler(target=WEIGHTS.clip(max=0).sum() + 1e-9)
     assert result.stop_reason == "target"
-    assert np.diff(result.history["evaluations"]).max() <= 8
+    assert np.diff([row["evaluations"] for row in result.history]).max() <= 8
 
 
 def test_nor_the_callback():

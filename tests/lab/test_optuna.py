@@ -73,6 +73,17 @@ def test_pruned_and_abandoned_trials_do_not_hold_it_up():
     assert study.best_value < 1e-3
 
 
+def test_trials_that_run_at_once_are_not_drawn_at_random():
+    study = optimised(sphere, 2)
+    running = [study.ask() for _ in range(24)]
+    values = [sphere(trial) for trial in running]
+    for _ in range(400):
+        study.tell(running.pop(0), values[-24])
+        running.append(study.ask())
+        values.append(sphere(running[-1]))
+    assert sorted(values[-100:])[75] < sorted(values[:24])[12] / 10
+
+
 def test_a_pickled_study_goes_on():
     study = pickle.loads(pickle.dumps(optimised(sphere, 20)))
     study.optimize(sphere, 300)

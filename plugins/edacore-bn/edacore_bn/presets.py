@@ -7,7 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 from edacore import Preset
 from edacore_bn.alphabets import PACKED, SPACES
-from edacore_shared.auto import annealing_or_population, autos, guided_opening, with_proposer
+from edacore_shared.auto import (
+    FOR_FRONTS,
+    annealing_or_population,
+    autos,
+    guided_opening,
+    with_proposer,
+)
 
 if TYPE_CHECKING:
     from edacore import Problem
@@ -168,7 +174,7 @@ PRESETS = [
         "For several objectives: frequencies along the front, and networks once data allow.",
         {
             "model": _NETWORKS | {"small_model": {"name": "univariate", "smoothing": 0.05}},
-            "proposer": "breeding",
+            "proposer": FOR_FRONTS,
         },
         several=True,
         opening=guided_opening,

@@ -4,7 +4,13 @@ from functools import partial
 from typing import Any
 
 from edacore import Preset
-from edacore_shared.auto import annealing_or_population, autos, guided_opening, with_proposer
+from edacore_shared.auto import (
+    FOR_FRONTS,
+    annealing_or_population,
+    autos,
+    guided_opening,
+    with_proposer,
+)
 
 # Every member is a template and teaches the model; selection lies in the pairwise contests.
 _PAIRED = {"selection": {"name": "truncation", "fraction": 1.0}, "replacement": "pairwise"}
@@ -43,7 +49,7 @@ PRESETS = [
         "Edge and node histograms for each cluster of the front.",
         {
             "model": {"name": "objective-clusters", "model": "edge-and-node-histograms"},
-            "proposer": "breeding",
+            "proposer": FOR_FRONTS,
         },
         several=True,
         opening=guided_opening,

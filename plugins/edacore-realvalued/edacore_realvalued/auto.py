@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
+from edacore_shared.auto import FOR_FRONTS
+
 if TYPE_CHECKING:
     from edacore import Problem
 
@@ -14,7 +16,7 @@ RANKED = {"selection": {"name": "truncation", "fraction": 1.0}, "replacement": "
 FOR_SEVERAL_OBJECTIVES = {
     "population": 128,
     "model": {"name": "objective-clusters", "clusters": 4, "model": "multiscale-kernels"},
-    "proposer": "breeding",
+    "proposer": FOR_FRONTS,
 }
 
 
@@ -33,5 +35,6 @@ def for_one_objective(problem: "Problem") -> dict[str, Any]:
         "proposer": {
             "name": "mixture",
             "proposers": [{"name": "steady-state", "algorithm": cma}, *others],
+            "shares": [4] + [1] * len(others),
         },
     }

@@ -10,6 +10,9 @@ from edacore import Preset
 if TYPE_CHECKING:
     from edacore import Problem
 
+# The proposer for several objectives: walks push the front forward, and breeding fills it in.
+FOR_FRONTS = {"name": "mixture", "proposers": ["parallel-walk", "breeding"]}
+
 # With more, a step takes tens of milliseconds, and a small budget teaches a model little.
 _MOST_FEATURES, _MOST_NUMBERS = 5000, 100
 # The usual model for a member of each family.
@@ -68,8 +71,9 @@ def with_annealing(table: dict[str, Any], problem: Problem) -> dict[str, Any]:
 
 def with_proposer(table: dict[str, Any], problem: Problem) -> dict[str, Any]:
     """This algorithm table, with the proposer that keeps workers busy on any space."""
-    several = problem.objectives > 1
-    return table | {"proposer": "breeding" if problem.noisy or several else "parallel-walk"}
+    if problem.objectives > 1:
+        return table | {"proposer": FOR_FRONTS}
+    return table | {"proposer": "breeding" if problem.noisy else "parallel-walk"}
 
 
 def guided_opening(table: Mapping[str, Any], problem: Problem) -> Mapping[str, Any]:

@@ -1,7 +1,7 @@
 """Several proposers that share the workers."""
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, PositiveInt
 
 from edacore import Context, Problem, Proposer, Steps, Unfit
 
@@ -11,18 +11,28 @@ class Mixture(Proposer):
 
     objectives = "any"
 
-    proposers: tuple[Proposer, ...] = Field(min_length=2, description="They get equal shares.")
+    proposers: tuple[Proposer, ...] = Field(min_length=2, description="The proposers.")
+    shares: tuple[PositiveInt, ...] | None = Field(
+        None, description="How many solutions each makes in its turn. By default one."
+    )
 
     def check(self, problem: Problem) -> None:
+        if self.shares is not None and len(self.shares) != len(self.proposers):
+            raise Unfit("shares must have a number for each proposer")
         for proposer in self.proposers:
             if proposer.objectives not in ("any", "several" if problem.objectives > 1 else "one"):
                 raise Unfit(f"one of its proposers is for {proposer.objectives} objective(s)")
             proposer.check(problem)
 
     def fill(self, count: int, context: Context) -> Steps[None]:
-        turn, parts = context.saved.get("turn", 0), len(self.proposers)
-        context.saved["turn"] = (turn + count) % parts
-        shares = np.bincount(np.arange(turn, turn + count) % parts).tolist()
+        ends, turn = (
+            np.cumsum(self.shares or [1] * len(self.proposers)),
+            context.saved.get("turn", 0),
+        )
+        context.saved["turn"] = turn + count
+        shares = np.bincount(
+            ends.searchsorted(np.arange(turn, turn + count) % ends[-1], "right")
+        ).tolist()
         fills = [
             self.proposers[part].fill(share, context.child(name=str(part)))
             for part, share in enumerate(shares)

@@ -25,6 +25,7 @@ class Stream(State):
         arrived: the results that the next generation will be made of.
         incremental: whether the model started from a prior, and so learns from its own samples.
         best: the least cost since the last start, which was `idle` generations ago.
+        spread: how far the last generation's median cost was above its least.
     """
 
     population: Population
@@ -36,6 +37,7 @@ class Stream(State):
     best: float = math.inf
     idle: int = 0
     run_best: float = math.inf
+    spread: float = 0.0
     tracker: Tracker = field(default_factory=Tracker)
 
 
@@ -50,7 +52,8 @@ class SteadyState(Proposer):
     def check(self, problem: Problem) -> None:
         if unused := self.algorithm.keys() - {"model", "selection", "sampler", "replacement"}:
             raise eda.Unfit(f"its algorithm cannot have {', '.join(sorted(unused))}")
-        eda.compose(self.algorithm, problem)
+        if type(eda.compose(self.algorithm, problem).sampler).sample is eda.Sampler.sample:
+            raise eda.Unfit("its sampler must make solutions without waiting for values")
 
     def propose(self, count: int, context: Context) -> Genomes:
         own = context.child(algorithm=self.algorithm, name="model")
@@ -85,10 +88,13 @@ def _learn(stream: Stream, context: Context) -> None:
         return
     parts, width = context.algorithm, context.space.width
     if stream.incremental:
-        # Its update holds for its present samples. Of all others it gets only a new best.
+        # Its update holds for its present samples. Of all others it gets only a leap of the run's
+        # best, since a local search's small gains would draw it to one point again and again.
         wanted = np.array([note == stream.generation for note in notes])
-        if (least := float(results.costs.min())) < stream.run_best and not context.problem.noisy:
-            wanted[results.costs.argmin()], stream.run_best = True, least
+        least = float(results.costs.min())
+        if least < stream.run_best - stream.spread and not context.problem.noisy:
+            wanted[results.costs.argmin()] = True
+        stream.run_best = min(stream.run_best, least)
         results = results.take(np.flatnonzero(wanted))
     stream.arrived = stream.arrived.join(results)
     usual = parts.model.population(context.problem) << min(stream.starts, _MOST_DOUBLINGS)
@@ -101,7 +107,8 @@ def _learn(stream: Stream, context: Context) -> None:
         stream.population = stream.arrived if stream.incremental else stream.arrived.best(size)
     else:
         stream.population = parts.replacement.replace(stream.population, stream.arrived, context)
-    least = float(stream.arrived.costs.min())
+    costs = sorted(stream.arrived.costs.tolist())
+    least, stream.spread = costs[0], costs[len(costs) // 2] - costs[0]
     stream.idle, stream.best = (stream.idle + 1) * (least >= stream.best), min(least, stream.best)
     stream.arrived, stream.generation = stream.arrived.best(0), stream.generation + 1
     selected = parts.selection.select(stream.population, context)

@@ -15,6 +15,8 @@ from edacore import Context, Genomes, Population, State
 Draw = Callable[[int, int], tuple[Genomes, Sequence[Any]]]
 
 _MOST_KNOWN = 2**15
+# Entries of the genomes in flight.
+_MOST_COMPARED = 2**15
 # Each attempt draws this many times as many spare rows as the one before.
 _ATTEMPTS, _GROWTH, _MOST_SPARE = 4, 3, 512
 
@@ -34,14 +36,12 @@ class Tracker(State):
         """All results since the last call, each with its note, or None if another sent it."""
         history, known = context.history, self.known
         results, self.seen = history.latest(history.total - self.seen), history.total
-        notes = []
-        for key in fingerprints(context.space.canonical(results.genomes)):
-            notes.append(known.pop(key, None))
-            known[key] = None
-        if context.derived("countable", lambda: context.space.volume < np.inf):
-            # Only here is it likely to hit on what another part has out.
-            for key in fingerprints(context.space.canonical(history.in_flight)):
-                known.setdefault(key, None)
+        # Other parts may have the same idea, most likely at the same time.
+        out = history.in_flight[-max(1, _MOST_COMPARED // context.space.width) :]
+        keys = list(fingerprints(context.space.canonical(np.concatenate([results.genomes, out]))))
+        notes = [known.pop(key, None) for key in keys[: len(results)]]
+        for key in keys:
+            known.setdefault(key, None)
         if len(known) > _MOST_KNOWN:
             self.known = dict(islice(known.items(), len(known) - _MOST_KNOWN // 2, None))
         return results, notes

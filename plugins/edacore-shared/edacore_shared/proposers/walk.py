@@ -5,51 +5,36 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from edacore import Context, Genomes, Proposer, Space, State
+from edacore import Array, Context, Costs, Genomes, Population, Proposer, Space, State, pareto
+from edacore_shared.proposers.cooling import Cooling
 from edacore_shared.proposers.tracker import Draw, Tracker, at_random
 from edacore_shared.proposers.variation import Bandit, transplanted
 
 # A move's arms: all lengths, and these shares of a range or of an ordering.
-_REACHES = {"step": (0.0, 1e-4), "swap": (0.0,), "insert": (0.0, 0.1), "reverse": (0.0, 0.1)}
+_REACHES = {"step": (0.0, 1e-4), "insert": (0.0, 0.1), "reverse": (0.0, 0.1)}
 _MERGE = -1
-# The parts of all worsening moves that are accepted as a cooling begins and ends.
-_FIRST_ACCEPTANCE, _LAST_ACCEPTANCE = 0.03, 0.001
-# The temperature is set from this many worsening moves, each time a quarter of them is new.
-_LOSSES = 256
 # The walk is stuck once this many results for each variable, and for each worker, brought nothing.
 _PATIENCE_PER_VARIABLE, _PATIENCE_PER_WORKER = 4, 3
-_MOST_TRIED = 2**13
+# Several objectives are scaled by their ranges over the front and so many of the latest results.
+_ROWS_TO_SCALE = 8
+_LARGEST_LOSS, _ROUNDING = 1e300, 1e-9
+
+# The index of a kind of move, its name, and a reach.
+_Arm = tuple[int, str, float]
 
 
 @dataclass
-class Cooling(State):
-    """No worsening is accepted until the walk is stuck. Then it anneals for as long again as the
-    run has lasted, or to the end of the budget."""
+class Origin(State):
+    """Of a solution that is out: its parent as one row, that one's cost, and what made it.
 
-    temperature: float = 0.0
-    start: int = 0
-    end: float = 0.0
-    losses: list[float] = field(default_factory=list)
+    `expected` is its cost if the gains that were merged into it add up.
+    """
 
-    def begin(self, context: Context) -> None:
-        spent, planned, _ = context.budget
-        self.start, self.end = spent, planned if planned < 3 * spent else 2 * spent
-
-    def follow(self, spent: int) -> None:
-        """Set the temperature at which the latest losses would be accepted at the planned rate."""
-        if spent >= self.end:
-            self.temperature = 0.0
-        if len(self.losses) < _LOSSES:
-            return
-        losses, self.losses = np.array(self.losses), self.losses[-3 * _LOSSES // 4 :]
-        if spent < self.end:
-            progress = (spent - self.start) / (self.end - self.start)
-            rate = _FIRST_ACCEPTANCE * (_LAST_ACCEPTANCE / _FIRST_ACCEPTANCE) ** progress
-            scale = np.median(losses)
-            trials = np.geomspace(1e-3, 1, 24)
-            with np.errstate(all="ignore"):
-                rates = np.exp(-losses / scale / trials[:, None]).mean(axis=1)
-            self.temperature = float(scale * np.interp(rate, rates, trials))
+    parent: Genomes
+    cost: float
+    arm: int
+    stage: int
+    expected: float = math.inf
 
 
 @dataclass
@@ -57,24 +42,48 @@ class Walk(State):
     """
     Attributes:
         here: the solution that moves start from, as one row or none; `cost` is its cost.
+        ahead: an earlier `here` with every gain since, not waiting to see if they go together.
+        expected: the cost of `ahead` if they add up.
         best: the least cost that the run has seen; `worst` is the greatest.
         idle: the results since the walk last went down.
         gains: pairs of rows, before and after a change that helped and that `here` may lack.
-        tried: fingerprints of the changes of this sweep.
+        weights: with several objectives, those of the sum that is the cost in this `stage`.
         usual_gain: the fading mean of the logarithms of gains.
     """
 
     here: Genomes
+    ahead: Genomes
     bandit: Bandit
     cost: float = math.inf
+    expected: float = math.inf
     best: float = math.inf
     worst: float = -math.inf
     idle: int = 0
     gains: list[tuple[Genomes, Genomes]] = field(default_factory=list)
-    tried: dict[str, None] = field(default_factory=dict)
+    weights: Array | None = None
+    stage: int = 0
     usual_gain: float | None = None
     cooling: Cooling = field(default_factory=Cooling)
     tracker: Tracker = field(default_factory=Tracker)
+
+    def jump(self, genome: Genomes, cost: float) -> None:
+        """Go on from a solution that no move has led to."""
+        self.here = self.ahead = genome
+        self.cost, self.expected, self.idle, self.gains = cost, cost, 0, []
+
+    def step(self, child: Genomes, cost: float, origin: Origin, slack: float, space: Space) -> None:
+        """Take the child if it is at most `slack` worse. The other's gain is kept, to be merged."""
+        if origin.arm != _MERGE and cost < origin.cost:
+            self.ahead = transplanted(space, origin.parent, child, self.ahead)
+            self.expected -= origin.cost - cost
+        clashed = cost > max(self.cost, origin.expected + _ROUNDING * abs(origin.expected))
+        self.idle = 0 if cost < self.cost else self.idle + 1
+        if cost <= self.cost + slack and cost < math.inf:
+            (child, cost), (self.here, self.cost) = (self.here, self.cost), (child, cost)
+        if cost < origin.cost:
+            self.gains.append((origin.parent, child))
+        if clashed or not self.expected < self.cost:
+            self.ahead, self.expected = self.here, self.cost
 
     def reward(self, gain: float) -> float:
         """From 0 for no gain to 1 for one that is far above the usual."""
@@ -82,22 +91,26 @@ class Walk(State):
             return 0.0
         size = math.log(gain)
         usual = size if self.usual_gain is None else self.usual_gain
-        self.usual_gain = (
-            max(usual + (size - usual) / 8, size - 3) if size > usual - 9 else usual - 1
-        )
+        self.usual_gain = usual + (size - usual) / 8
         return (1 + math.tanh((size - usual) / 2)) / 2
 
 
 class ParallelWalk(Proposer):
     """Hands out neighbours of one solution, by the kinds of move that have worked, and anneals when
-    stuck. A move that helped an earlier solution is made again on the present one."""
+    stuck. A move that helped an earlier solution is made again on the present one.
+
+    With several objectives it descends on a weighted sum, and draws new weights when stuck.
+    """
+
+    objectives = "any"
 
     def propose(self, count: int, context: Context) -> Genomes:
         space, arms = context.space, context.derived("walk arms", lambda: _arms(context.space))
         if "walk" not in context.saved:
-            context.saved["walk"] = Walk(space.empty(), Bandit.of(len(arms)))
+            context.saved["walk"] = Walk(space.empty(), space.empty(), Bandit.of(len(arms)))
         walk: Walk = context.saved["walk"]
         _learn(walk, arms, context)
+        _unstick(walk, context)
         # While nothing has differed from the first value, independent draws find more.
         if not (arms and walk.best < walk.worst):
             return walk.tracker.collect(at_random(context), count, context)
@@ -106,7 +119,7 @@ class ParallelWalk(Proposer):
         return np.concatenate([merged, moved])
 
 
-def _arms(space: Space) -> list[tuple[int, str, float]]:
+def _arms(space: Space) -> list[_Arm]:
     """Each kind of move with its index, at each reach that is worth telling apart."""
     return [
         (index, kind, reach)
@@ -115,64 +128,86 @@ def _arms(space: Space) -> list[tuple[int, str, float]]:
     ]
 
 
-def _learn(walk: Walk, arms: list[tuple[int, str, float]], context: Context) -> None:
-    results, notes = walk.tracker.news(context)
-    cooling, feasible = walk.cooling, context.is_feasible(results.costs).tolist()
-    slack = (cooling.temperature * context.rng.standard_exponential(len(notes))).tolist()
-    for row, (cost, note) in enumerate(zip(results.costs.tolist(), notes, strict=True)):
-        genome = results.genomes[row : row + 1]
-        if note is not None:
-            parent, parent_cost, arm = note
-            if arm != _MERGE:
-                walk.bandit.credit(arm, walk.reward(parent_cost - cost))
-                if feasible[row] and cost > parent_cost and not arms[arm][1].endswith("step"):
-                    cooling.losses.append(min(cost - parent_cost, 1e300))
-            _step(walk, (genome, cost), (parent, parent_cost), slack[row])
+def _learn(walk: Walk, arms: list[_Arm], context: Context) -> None:
+    results, origins = walk.tracker.news(context)
+    if results.vectors is not None and walk.weights is None:
+        return
+    costs, feasible = _costs(walk, results).tolist(), results.feasible.tolist()
+    slack = (walk.cooling.temperature * context.rng.standard_exponential(len(costs))).tolist()
+    for row, (cost, origin) in enumerate(zip(costs, origins, strict=True)):
+        genome = results.genomes[row : row + 1].copy()
+        if origin is not None and origin.stage == walk.stage:
+            if (arm := origin.arm) != _MERGE:
+                walk.bandit.credit(arm, walk.reward(origin.cost - cost))
+                # A step's loss can be as small as its length, so it says nothing of barriers.
+                if feasible[row] and cost > origin.cost and not arms[arm][1].endswith("step"):
+                    walk.cooling.losses.append(min(cost - origin.cost, _LARGEST_LOSS))
+            walk.step(genome, cost, origin, slack[row], context.space)
         elif cost < walk.best:
-            walk.here, walk.cost, walk.idle = genome, cost, 0
+            walk.jump(genome, cost)
         walk.best, walk.worst = min(walk.best, cost), max(walk.worst, cost)
-    spent = context.budget.spent
+
+
+def _unstick(walk: Walk, context: Context) -> None:
     patience = _PATIENCE_PER_VARIABLE * context.space.width + _PATIENCE_PER_WORKER * context.workers
-    if spent >= cooling.end and walk.idle > patience:
-        cooling.begin(context)
-    cooling.follow(spent)
+    if context.problem.objectives > 1:
+        if walk.weights is None or walk.idle > patience:
+            _aim(walk, context)
+    elif context.budget.spent >= walk.cooling.end and walk.idle > patience:
+        walk.cooling.begin(context)
+    walk.cooling.follow(context.budget.spent)
 
 
-def _step(
-    walk: Walk, child: tuple[Genomes, float], parent: tuple[Genomes, float], slack: float
-) -> None:
-    """Take the child if it is at most `slack` worse, and keep the other's gain on their parent."""
-    walk.idle = 0 if child[1] < walk.cost else walk.idle + 1
-    if child[1] <= walk.cost + slack and child[1] < math.inf:
-        child, (walk.here, walk.cost) = (walk.here, walk.cost), child
-    if child[1] < parent[1]:
-        walk.gains.append((parent[0], child[0]))
+def _costs(walk: Walk, population: Population) -> Costs:
+    if population.vectors is None:
+        return population.costs
+    with np.errstate(over="ignore"):
+        return np.asarray((population.vectors * walk.weights).sum(axis=1))
+
+
+def _aim(walk: Walk, context: Context) -> None:
+    """Choose weights, first equal and then at random, and start from the front's best for them."""
+    history, count = context.history, context.problem.objectives
+    if history.total < _ROWS_TO_SCALE or not len(front := history.best):
+        return
+    known = front.join(history.latest(_ROWS_TO_SCALE))
+    assert known.vectors is not None
+    vectors = pareto.finite(known.vectors[known.feasible])
+    ranges = np.ptp(vectors, axis=0) if len(vectors) else np.ones(count)
+    shares = context.rng.dirichlet(np.ones(count)) if walk.stage else np.full(count, 1 / count)
+    ranges = np.where(ranges > 0, ranges, ranges.max() or 1.0)
+    walk.weights = np.maximum(shares * (ranges.min() / ranges), np.finfo(float).tiny)
+    costs = _costs(walk, front)
+    walk.jump(front.genomes[[costs.argmin()]], float(costs.min()))
+    walk.best, walk.stage = walk.cost, walk.stage + 1
 
 
 def _merged(walk: Walk, most: int, context: Context) -> Genomes:
-    """The present solution with all gains that wait, and with only the first one, two, ..."""
+    """After a gain: the solution `ahead`, and the present one with the latest gains."""
     if not walk.gains:
         return walk.here[:0]
-    rows = [walk.here]
+    merged = walk.here
     for before, after in walk.gains[-context.workers :]:
-        rows.append(transplanted(context.space, before, after, rows[-1]))
+        merged = transplanted(context.space, before, after, merged)
     walk.gains = []
-    notes = [(walk.here, walk.cost, _MERGE)] * len(rows)
-    return walk.tracker.admit(np.concatenate(rows[:0:-1]), notes, most, context)
+    origins = [
+        Origin(walk.here, walk.cost, _MERGE, walk.stage, x) for x in (walk.expected, math.inf)
+    ]
+    return walk.tracker.admit(np.concatenate([walk.ahead, merged]), origins, most, context)
 
 
-def _moves(walk: Walk, arms: list[tuple[int, str, float]], context: Context) -> Draw:
+def _moves(walk: Walk, arms: list[_Arm], context: Context) -> Draw:
     space, rng, here = context.space, context.rng, walk.here
     weights = space.move_weights(here)[0, [index for index, _, _ in arms]]
 
-    def draw(count: int, attempt: int) -> tuple[Genomes, list[tuple[Genomes, float, int]]]:
-        parts, notes = [], []
+    def draw(count: int, attempt: int) -> tuple[Genomes, list[Origin]]:
+        parts, origins = [], []
         for arm, rows in walk.bandit.parts(count, weights, rng):
             parts.append(space.neighbours(here.repeat(rows, axis=0), rng, *arms[arm][1:]))
-            notes += [(here, walk.cost, arm)] * rows
+            origins += [Origin(here, walk.cost, arm, walk.stage)] * rows
         genomes = np.concatenate(parts)
         for _ in range(attempt - 1):  # the nearest are used up
             genomes = space.neighbours(genomes, rng)
-        return genomes, notes
+        return genomes, origins
 
     return draw
