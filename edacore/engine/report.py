@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from edacore.arrays import Array
 from edacore.contracts.distribution import FittedModel
 from edacore.engine.run import Run
 from edacore.errors import ObjectiveError
@@ -62,8 +63,13 @@ def report(
         describe=_describer(problem, ledger.observed),
         records=records,
         snapshots=partial(snapshots, list(ledger.trace.moments), problem.space),
-        drawing={name: rows for name, rows in problem.drawing.items() if len(rows) <= _MOST_DRAWN},
+        drawing=_drawing(problem, solutions[0]),
     )
+
+
+def _drawing(problem: Problem, best: Solution) -> dict[str, Array]:
+    arrays = {k: rows(best.x) if callable(rows) else rows for k, rows in problem.drawing.items()}
+    return {name: rows for name, rows in arrays.items() if len(rows) <= _MOST_DRAWN}
 
 
 def _describer(problem: Problem, observed: Any) -> Callable[[Any], dict[str, Any]] | None:

@@ -39,7 +39,7 @@ class Problem:
             the capabilities of its type.
         data: named arrays. Each offers its name.
         drawing: the arrays that results keep for reports. By default those of `data` that are
-            named "coordinates" or end in "_edges".
+            named "coordinates" or end in "_edges". A function is called with the best solution.
         constrained: whether there are constraints of which `structure` knows nothing.
         costly: whether `evaluate` takes microseconds or more for a row, as code in Python does.
         noisy: whether values vary between evaluations. A run's `noisy` option sets it.
@@ -71,7 +71,7 @@ class Problem:
     observe: Callable[[Any, Genomes, Costs], Any] | None = None
     solution_text: Callable[[Any], str] | None = None
     facts: tuple[object, ...] = ()
-    drawing: Mapping[str, Array] = field(default_factory=dict)
+    drawing: Mapping[str, Array | Callable[[Any], Array]] = field(default_factory=dict)
     valid: Callable[[Genomes], Array] | None = None
     equality_tolerance: float = 1e-4
     costly: bool = False

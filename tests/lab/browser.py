@@ -45,9 +45,10 @@ def _address(profile, process):
 
 
 @contextmanager
-def visiting(browser, path):
+def visiting(browser, path, phone=False):
     """The page once every figure is drawn, with its faults and all that it asked for."""
-    page = browser.new_page(viewport={"width": 1280, "height": 900}, offline=True)
+    screen = {"width": 390 if phone else 1280, "height": 900}
+    page = browser.new_page(viewport=screen, has_touch=phone, is_mobile=phone, offline=True)
     seen = SimpleNamespace(page=page, faults=[], requests=[])
     page.on("pageerror", lambda error: seen.faults.append(str(error)))
     page.on("console", lambda line: line.type == "error" and seen.faults.append(line.text))

@@ -41,6 +41,36 @@ def test_an_optimum_that_can_end_a_run_is_the_true_one(function):
         )
 
 
+@pytest.mark.parametrize(
+    ("suite", "function", "size", "algorithm"),
+    [("BBOB", 8, 3, "cma"), ("BBOB", 1, 2, "cma"), ("PBO", 2, 30, "umda")],
+)
+def test_a_log_is_what_iohs_own_logger_writes(
+    suite, function, size, algorithm, tmp_path, monkeypatch
+):
+    table = {"name": "ioh", "suite": suite, "function": function, "size": size, "instance": 3}
+    stop = {"max_evaluations": 600}
+    study = {"problems": {"mine": table}, "algorithms": [algorithm], "seeds": 2, "stop": stop}
+    lab.run_study(study).to_ioh(tmp_path / "ours")
+
+    logger = ioh.logger.Analyzer(root=tmp_path / "theirs", algorithm_name=algorithm)
+    watched = ioh.get_problem(function, 3, size, ioh.ProblemClass[suite])
+    watched.attach_logger(logger)
+    monkeypatch.setattr(ioh, "get_problem", lambda *_: watched)
+    for seed in 0, 1:
+        eda.run({"problem": table, "stop": stop}, algorithm=algorithm, seed=seed)
+        watched.reset()
+    logger.close()
+
+    def contents(folder):
+        (file,) = (tmp_path / folder).glob("*/*.json")
+        index = json.loads(file.read_text())
+        del index["algorithm"]["info"]
+        return file.name, index, (file.parent / index["scenarios"][0]["path"]).read_text()
+
+    assert contents("ours") == contents("theirs")
+
+
 def test_a_study_is_logged_for_iohanalyzer(tmp_path):
     study = {
         "problems": {'a/"b"': {"name": "trap", "size": 40}, "c": {"name": "onemax", "size": 20}},

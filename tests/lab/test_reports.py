@@ -1,8 +1,10 @@
 import csv
 import dataclasses
 import json
+import shutil
 import subprocess
 import sys
+from xml.etree import ElementTree
 
 import networkx as nx
 import numpy as np
@@ -129,10 +131,63 @@ def test_a_cover_is_drawn_on_its_graph():
     assert len(lines.x) == 3 * 12 and vertices.marker.color.count("white") == 10 - result.value
 
 
-def test_a_front_is_drawn():
+def test_a_front_has_its_solutions_in_a_table_and_under_the_pointer():
     result = short({"name": "trap-inverse-trap", "size": 10}, algorithm="mohboa")
-    (points,) = lab.report(result).sections[0].figures[0].data
+    section = lab.report(result).sections[0]
+    (points,) = section.figures[0].data
     assert np.column_stack([points.x, points.y]).tolist() == [each.value for each in result.front]
+    solutions = [each.x.tolist() for each in result.front]
+    assert list(map(json.loads, section.table["x"])) == solutions
+    assert [json.loads(label.split("<br>")[1]) for label in points.hovertext] == solutions
+
+
+def test_cities_carry_their_files_numbers_and_the_title_its_name(tmp_path):
+    cities = {1: [0, 0], 2: [9, 9], 3: [9, 0], 4: [0, 9], 5: [4, 12]}
+    lines = "".join(f"{number} {x} {y}\n" for number, (x, y) in cities.items())
+    file = tmp_path / "house.tsp"
+    file.write_text(f"DIMENSION: 5\nEDGE_WEIGHT_TYPE: EUC_2D\nNODE_COORD_SECTION\n{lines}")
+    short({"name": "tsp", "file": file}, algorithm="ehbsa").save(tmp_path / "run.json")
+    file.unlink()
+    page = lab.report(eda.Result.load(tmp_path / "run.json"))
+    (line,) = page.sections[0].figures[0].data
+    assert page.title == "ehbsa on house.tsp (tsp)"
+    assert np.column_stack([line.x, line.y]).tolist() == [cities[int(n)] for n in line.hovertext]
+
+
+def test_a_regression_shows_its_fit_and_its_sizes_and_no_genes(tmp_path):
+    t = np.linspace(0, 5, 80)
+    result = short({"name": "regression", "data": {"t": t, "y": np.sin(t) + t**2}})
+    result.save(tmp_path / "run.json")
+    page = lab.report(eda.Result.load(tmp_path / "run.json"))
+    fit, sizes = page.sections[0].figures
+    errors = [np.sqrt(np.mean((rows.x - rows.y) ** 2)) for rows in fit.data[1:]]
+    assert errors == pytest.approx([result.value, result.details["held_out_error"]])
+    assert (sizes.data[0].x[-1], sizes.data[0].y[-1]) == (result.x.size, pytest.approx(errors[0]))
+    assert page.sections[0].code == str(result.x)
+    assert "The model" not in [section.heading for section in page.sections]
+
+
+_PARTS = {"few": eda.Subset(40, (6, 8)), "order": eda.Permutation(3, repeats=2)}
+_CONDITIONAL = {"kind": eda.Choice([None, ("a", 1)]), "rate": eda.Real(0, 1)}
+
+
+@pytest.mark.parametrize(
+    "space",
+    [
+        *_PARTS.values(),
+        eda.Subset(3, (0, 1)),
+        eda.Mixed(_PARTS | _CONDITIONAL, when={"rate": {"kind": [None]}}),
+    ],
+)
+def test_every_space_has_a_report_whose_solution_is_json(space, tmp_path):
+    result = eda.minimize(lambda x: len(str(x)), space, seed=1, max_evaluations=25)
+    result.save(tmp_path / "run.json")
+    plain = json.loads(result.to_json())["x"]
+    for page in lab.report(result), lab.report(eda.Result.load(tmp_path / "run.json")):
+        assert json.loads(page.sections[0].code) == plain and page.html()
+        if space.width > 6:
+            chosen = np.flatnonzero(page.sections[0].figures[0].data[0].z == 1).tolist()
+            assert chosen == (plain["few"] if isinstance(plain, dict) else plain)
 
 
 @pytest.mark.parametrize("key", ["objective", "command"])
@@ -176,6 +231,56 @@ def test_the_page_works_offline_and_names_stay_text(browser, named, tmp_path):
     assert not seen.faults and len(seen.requests) == 1
 
 
+def test_on_a_phone_the_page_fits_and_a_swipe_scrolls(browser, named, tmp_path):
+    lab.report(named).save(tmp_path / "run.html")
+    with visiting(browser, tmp_path / "run.html", phone=True) as seen:
+        page = seen.page
+        assert page.evaluate("document.documentElement.scrollWidth") == 390
+        assert json.loads(page.locator("pre").first.inner_text()) == named.x
+        plot = page.locator(".nsewdrag").first
+        plot.scroll_into_view_if_needed()
+        box, before = plot.bounding_box(), page.evaluate("scrollY")
+        touch = page.context.new_cdp_session(page)
+        for step, kind in enumerate(["touchStart", *["touchMove"] * 5, "touchEnd"]):
+            point = {"x": box["x"] + 100, "y": box["y"] + 200 - 30 * step}
+            points = [] if kind == "touchEnd" else [point]
+            touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+        page.wait_for_timeout(200)
+        assert page.evaluate("scrollY") > before
+
+
+@pytest.fixture(scope="module")
+def labelled():
+    """A study with labels that HTML, Matplotlib or LaTeX would take for markup."""
+    labels = ["_a $x^2$ <b>&amp;", "[1] \\textbf{b} 5% #1 ~", '* c--d | "e"']
+    problems = {"[ones]": {"name": "onemax", "sweep": {"problem.size": [8, 16]}}}
+    algorithms = dict(zip(labels, ["umda", "pbil", "cga"], strict=True))
+    return lab.run_study({"problems": problems, "algorithms": algorithms, "seeds": 2})
+
+
+def test_an_algorithm_has_one_colour_in_every_figure(labelled):
+    figures = [figure for each in lab.report(labelled).sections for figure in each.figures]
+    pairs = {(t.name.split(" on ")[0], t.line.color) for figure in figures for t in figure.data}
+    assert len(figures) == 7 and len(pairs) == len({colour for _, colour in pairs}) == 3
+
+
+def test_files_for_a_paper_keep_labels_as_text(labelled, tmp_path):
+    pytest.importorskip("matplotlib")
+    page, folder = lab.report(labelled), tmp_path / "paper"
+    page.sections[:] = [each for each in page.sections if each.heading in ("Summary", "Scaling")]
+    names = [file.name for file in page.save_for_paper(folder)]
+    assert names == ["scaling.pdf", "scaling.svg", "scaling.tex", "summary.tex"]
+    words = set(ElementTree.parse(folder / "scaling.svg").getroot().itertext())
+    assert {f"{row['algorithm']} on [ones]" for row in labelled.rows} <= words
+    assert r"\_a \$x\textasciicircum{}2\$ \textless{}b" in (folder / "summary.tex").read_text()
+    with pytest.raises(eda.InputError, match="new or empty"):
+        page.save_for_paper(folder)
+    if shutil.which("pdflatex"):
+        source = r"\documentclass{article}\begin{document}\input{summary}\end{document}"
+        command = ["pdflatex", "-halt-on-error", "-draftmode", source]
+        subprocess.run(command, cwd=folder, check=True, stdin=subprocess.DEVNULL)
+
+
 def test_the_commands_run_a_study_and_report_on_it(browser, tmp_path, capsys):
     (tmp_path / "study.toml").write_text("""
         title = "<script>alert(1)</script>"
@@ -184,14 +289,18 @@ def test_the_commands_run_a_study_and_report_on_it(browser, tmp_path, capsys):
         quick.seeds = 3
     """)
     commands.study(tmp_path / "study.toml", quick=True, csv=tmp_path / "runs.csv")
-    assert "12 of 12 done" in capsys.readouterr().err
+    printed = capsys.readouterr().err
+    assert "12 of 12 done" in printed and f"edacore report {tmp_path}/study.sqlite" in printed
     assert len((tmp_path / "runs.csv").read_text().splitlines()) == 13
     commands.report(tmp_path / "study.sqlite")
     with visiting(browser, tmp_path / "study.html") as seen:
         assert seen.page.inner_text("h1") == "<script>alert(1)</script>"
         assert {"<b>ones size=8", "=1+1"} <= set(seen.page.locator("td").all_text_contents())
         assert "<img src=x>" in seen.page.locator(".legendtext").all_text_contents()
-        assert {"Rank tests", "Scaling"} <= set(seen.page.locator("h2").all_text_contents())
+        assert "<b>ones size=8: successes" in seen.page.locator("figcaption").all_text_contents()
+        assert {"Winners", "Rank tests", "Scaling"} <= set(
+            seen.page.locator("h2").all_text_contents()
+        )
     assert not seen.faults
 
 

@@ -1,7 +1,9 @@
 """`edacore study` and `edacore report`. Heavy imports wait inside, so that --help is quick."""
 
+import shlex
 import sys
 from contextlib import ExitStack
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
@@ -28,14 +30,15 @@ def study(
 ) -> None:
     """Run a study, or go on with it."""
     from edacore_lab.extras import needing
+    from edacore_lab.folders import check_empty
     from edacore_lab.study.running import default_store, run_study
 
     store = store or default_store(file)
     edacore.check_outputs([store, csv], [file])
     if ioh is not None:
-        from edacore_lab.study.ioh_log import check_ioh_folder
-
-        check_ioh_folder(ioh)
+        with needing("ioh"):
+            import_module("ioh")  # now, and not after hours of runs
+        check_empty(ioh)
     with ExitStack() as stack:
         client = None
         if scheduler is not None:
@@ -69,6 +72,7 @@ def study(
         print(f"warning: {count:,} failed: {message}", file=sys.stderr)
     if errors.total() == len(results.rows):
         raise Exit(1)
+    print(f"\nFor figures and tests: edacore report {shlex.quote(str(store))}", file=sys.stderr)
 
 
 def report(
@@ -76,6 +80,9 @@ def report(
     output: Annotated[Path | None, Option(help="The page; beside FILE by default.")] = None,
     graph: Annotated[
         Path | None, Option(help="Also write a run's model as .graphml or .dot.")
+    ] = None,
+    paper: Annotated[
+        Path | None, Option(help="Also write PDF and SVG figures and LaTeX tables to this folder.")
     ] = None,
 ) -> None:
     """Make an HTML page from a run or a study."""
@@ -102,5 +109,7 @@ def report(
         if not isinstance(found, Result):
             raise InputError("--graph needs a run; a study keeps no models")
         write_graph(found, graph)
-    page(found).save(output)
-    print(output)
+    made = page(found)
+    written = [] if paper is None else made.save_for_paper(paper)
+    made.save(output)
+    print(output, *written, sep="\n")

@@ -86,6 +86,7 @@ class Regression(ProblemSpec):
             optimum=scorer.tolerance,
             facts=(RegressionData(scorer.columns, scorer.targets),),
             details=details,
+            drawing={"fit": scorer.fit},
             observe=size_records,
             least_gain=_LEAST_GAIN,
             solution_text=lambda best: f"{best}\n",

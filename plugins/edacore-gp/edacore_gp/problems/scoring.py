@@ -16,6 +16,7 @@ _ROUNDING = 2.0**-44
 # The trade-off lists a formula only if its error is below this part of each smaller one's.
 _WORTH_LISTING = 0.99
 _SCALE_AND_OFFSET = 2
+_MOST_DRAWN = 1000
 
 
 def size_records(records: Population | None, genomes: Genomes, costs: Costs) -> Population:
@@ -59,6 +60,13 @@ class Scorer:
                 return math.nan, math.nan
         held_out = squares[trained:].sum() / max(1, len(self.held_out))
         return math.sqrt(squares[:trained].mean()), math.sqrt(held_out)
+
+    def fit(self, program: Program) -> Array:
+        """For up to 1,000 rows: the target, the program's output, and 1 if the row is held out."""
+        targets = np.concatenate([self.targets, self.held_out])
+        rows = np.arange(0, len(targets), math.ceil(len(targets) / _MOST_DRAWN))
+        outputs = np.broadcast_to(program.with_numpy(list(self.columns[:, rows])), len(rows))
+        return np.column_stack([targets[rows], outputs, rows >= len(self.targets)])
 
     def details(self, best: Program, records: Population | None) -> dict[str, Any]:
         """`result.details`, from the best program and the `size_records`."""

@@ -1,6 +1,8 @@
 """The problems of IOHexperimenter."""
 
 import math
+from dataclasses import replace
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -13,6 +15,11 @@ from edacore_lab.extras import needing
 _PRECISION = 1e-8
 # MIS, NQueens and ConcatenatedTrap: for some sizes and instances, enumeration refutes ioh's figure.
 _WRONG_PBO_OPTIMA = (22, 23, 24)
+# The default of ioh's logger.
+_LEAST_LOGGED_GAIN = 1e-10
+
+# The best cost; and the numbers and genomes of the evaluations that improved it, then of the last.
+_Improvements = tuple[float, eda.Array, eda.Genomes]
 
 
 def solve_ioh(problem: Any, **keywords: Any) -> eda.Result:
@@ -34,6 +41,9 @@ class Ioh(eda.ProblemSpec):
     function: int | str = Field(description="Its number or name in the suite.")
     size: int = Field(ge=1, le=100_000, description="The number of variables.")
     instance: int = Field(1, ge=0, lt=2**31, description="Chooses the transformation.")
+    log: bool = Field(
+        False, description='Keep what the logger of ioh would write, as result.details["log"].'
+    )
 
     def build(self) -> eda.Problem:
         with needing("ioh"):
@@ -52,9 +62,37 @@ class Ioh(eda.ProblemSpec):
         def evaluate(genomes: eda.Genomes) -> eda.Array:
             return np.array(problem(space.decode(genomes)), float)
 
-        return eda.Problem(
+        built = eda.Problem(
             space, _direction(problem), evaluate, optimum=_target(problem), costly=True
         )
+        if not self.log:
+            return built
+        return replace(built, observe=_noting, details=partial(_log, problem, space))
+
+
+def _noting(seen: _Improvements | None, genomes: eda.Genomes, costs: eda.Costs) -> _Improvements:
+    best, numbers, kept = seen or (math.inf, np.zeros(1, np.int64), genomes[:1])
+    bars = np.minimum.accumulate(np.append(best, costs))
+    rows = np.append(np.flatnonzero(bars[1:] < bars[:-1]), len(genomes) - 1)
+    numbers = np.append(numbers[:-1], numbers[-1] + 1 + rows)
+    return float(bars[-1]), numbers, np.concatenate([kept[:-1], genomes[rows]])
+
+
+def _log(problem: Any, space: eda.Space, _: Any, seen: _Improvements) -> dict[str, Any]:
+    """Each point is an evaluation's number and ioh's `raw_y`: on BBOB, its distance to the optimum.
+
+    `best` is the last point that the logger takes for an improvement, and `x` its solution.
+    """
+    sign, points, bar, best = 1 if _direction(problem) == "minimize" else -1, {}, math.inf, {}
+    for number, x in zip(seen[1].tolist(), space.decode(seen[2]), strict=True):
+        cost = sign * problem(x)
+        if improved := bar - cost > _LEAST_LOGGED_GAIN:
+            bar, best = cost, {"best": number, "x": x.tolist()}
+        if improved or number == seen[1][-1]:
+            points[number] = problem.state.current_internal.y
+    about = problem.meta_data
+    names = {"function": about.problem_id, "name": about.name, "instance": about.instance}
+    return {"log": names | best | {"points": [*map(list, points.items())]}}
 
 
 def _space(problem: Any) -> eda.Space:

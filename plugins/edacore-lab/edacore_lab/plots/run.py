@@ -1,13 +1,17 @@
 """How a run went."""
 
+from collections.abc import Iterable
+from typing import Any
+
 import numpy as np
 import plotly.graph_objects as go
 
 import edacore as eda
-from edacore_lab.plots.style import figure, text
+from edacore_lab.plots.style import BLUE, LOG_AXIS, as_json, figure, hover, text
 
 # Values that span more than this factor get a logarithmic axis.
 _WIDE = 1000
+_MOST_HOVERS = 2000
 
 
 def convergence(result: eda.Result) -> go.Figure:
@@ -28,11 +32,11 @@ def convergence(result: eda.Result) -> go.Figure:
     return plot.update_yaxes(**value_axis(values))
 
 
-def value_axis(values: eda.Array) -> dict[str, str]:
+def value_axis(values: eda.Array) -> dict[str, Any]:
     """Plotly's settings for an axis: logarithmic if the values span a wide range."""
     finite = values[np.isfinite(values)]
     wide = len(finite) and finite.min() > 0 and finite.max() > _WIDE * finite.min()
-    return {"type": "log", "exponentformat": "power"} if wide else {"type": "linear"}
+    return LOG_AXIS | {"exponentformat": "power"} if wide else {"type": "linear"}
 
 
 def diversity(result: eda.Result) -> go.Figure:
@@ -51,25 +55,37 @@ def diversity(result: eda.Result) -> go.Figure:
 
 def front(result: eda.Result) -> go.Figure:
     """The non-dominated solutions: as points for two objectives, and as lines for more."""
-    values = np.array([each.value for each in result.front])
-    names = [f"objective {number} ({way})" for number, way in enumerate(result.direction)]
+    solutions = result.front
+    values, labels = np.array([each.value for each in solutions]), []
+    for number, each in enumerate(solutions):
+        words = f"{number}: " + ", ".join(f"{value:.8g}" for value in each.value)
+        x = hover(as_json(each.plain())) if len(solutions) <= _MOST_HOVERS else ""
+        labels.append(f"solution {words}<br>{x}")
+    names = objective_names(result.direction)
     title = f"The front: {len(values):,} solutions"
     title = title if result.feasible else "NOT FEASIBLE: the solutions that violate least"
     if len(names) == 2:
-        return figure(title, *names, go.Scatter(x=values[:, 0], y=values[:, 1], mode="markers"))
+        points = go.Scatter(x=values[:, 0], y=values[:, 1], mode="markers")
+        return figure(title, *names, points.update(hovertext=labels, hoverinfo="text"))
     spans = np.ptp(values, axis=0)
     scaled = (values - values.min(axis=0)) / np.where(spans > 0, spans, 1)
     lines = go.Scatter(
         x=np.tile(np.arange(len(names) + 1), len(values)),
         y=np.pad(scaled, [(0, 0), (0, 1)], constant_values=np.nan).ravel().astype(np.float32),
-        customdata=np.pad(values, [(0, 0), (0, 1)]).ravel(),
+        hovertext=[each for label in labels for each in [*[label] * len(names), ""]],
+        hoverinfo="text",
         mode="lines",
-        line={"width": 1, "color": "rgba(31,119,180,0.35)"},
-        hovertemplate="%{customdata}<extra></extra>",
+        line={"width": 1, "color": BLUE},
+        opacity=0.4,
     )
     plot = figure(title, "", "from its least to its greatest value", lines)
     ticks = list(range(len(names)))
     return plot.update_xaxes(tickvals=ticks, ticktext=names, range=[-0.1, len(names) - 0.9])
+
+
+def objective_names(directions: Iterable[str]) -> list[str]:
+    """For the axes of a front."""
+    return [f"objective {number} ({way})" for number, way in enumerate(directions)]
 
 
 def phases(result: eda.Result) -> go.Figure:

@@ -1,7 +1,6 @@
 """The best solution, drawn in its problem's own way."""
 
 import math
-import textwrap
 from typing import Any
 
 import networkx as nx
@@ -10,12 +9,16 @@ import plotly.graph_objects as go
 
 import edacore as eda
 from edacore import Array
-from edacore_lab.plots.style import BLUE, COLOURS, GREY, SHADES, figure, segments, text
-from edacore_lab.reports.source import rebuilt_problem
+from edacore_lab.plots.style import BLUE, COLOURS, GREY, SHADES, figure, segments, text, wrapped
+from edacore_lab.reports.source import rebuilt_problem, table_at
 
 _MOST_DRAWN = 100_000
 _MOST_VERTICES, _MOST_EDGES = 450, 5000
 _MOST_LINES = 60
+_MOST_LABELLED = 60
+_MOST_MEMBERS = 8
+# Fewer values are read more easily as text.
+_LEAST_DRAWN = 5
 
 
 def solution(result: eda.Result) -> go.Figure:
@@ -23,53 +26,58 @@ def solution(result: eda.Result) -> go.Figure:
     best = result.details.get("formula", result.solutions[0].plain())
     if isinstance(best, dict):
         return _words([f"{name} = {value}" for name, value in best.items()])
-    if not isinstance(best, list) or not all(isinstance(each, int | float) for each in best):
-        return _words([str(best)])
-    x = np.array(best)
-    if len(x) > _MOST_DRAWN:
-        return _values(x[:_MOST_DRAWN], f"The first {_MOST_DRAWN:,} variables of the best solution")
+    return _drawn(result, best) if _is_vector(best) else _words([str(best)])
+
+
+def pictures(result: eda.Result) -> list[go.Figure]:
+    """Those figures of the best solution, or of its members, that show more than its text."""
+    best = result.solutions[0].plain()
+    if not isinstance(best, dict):
+        worth = _is_vector(best) and (result.drawing or len(best) >= _LEAST_DRAWN)
+        return [_drawn(result, best)] if worth else []
+    spaces = table_at(result.config, "problem", "space", "members")
+    long = [name for name, x in best.items() if _is_vector(x) and len(x) >= _LEAST_DRAWN]
+    return [_values(best[name], table_at(spaces, name), name) for name in long[:_MOST_MEMBERS]]
+
+
+def _is_vector(x: Any) -> bool:
+    return isinstance(x, list) and bool(x) and all(isinstance(each, int | float) for each in x)
+
+
+def _drawn(result: eda.Result, best: list[float]) -> go.Figure:
+    x, table = np.array(best), table_at(result.config, "problem")
     problem = None if result.drawing else rebuilt_problem(result)  # files of format 1 have none
-    data = problem.drawing if problem else result.drawing
+    data: Any = problem.drawing if problem else result.drawing
     if "coordinates" in data and np.array_equal(np.sort(x), np.arange(len(data["coordinates"]))):
         order = np.roll(x, -x.argmin()).astype(int)  # a route starts from the first city
-        return _tour(order, data["coordinates"], result.details.get("route", order.tolist()))
-    table = result.config.get("problem")
-    shape = table.get("shape") if isinstance(table, dict) else None
-    if isinstance(shape, list) and len(shape) > 1 and math.prod(shape) == len(x):
+        numbers = data["numbers"][order, 0] if "numbers" in data else order
+        return _tour(data["coordinates"][order], result.details.get("route", numbers.tolist()))
+    shape = table.get("shape")
+    if isinstance(shape, list) and len(shape) > 1 and math.prod(shape) == len(x) <= _MOST_DRAWN:
         return _lattice(x.reshape(-1, *shape[-2:]))
     for edges in (data[name] for name in data if name.endswith("_edges")):
-        if len(x) <= _MOST_VERTICES and len(edges) <= _MOST_EDGES:
-            return _graph(x.astype(int), edges.reshape(-1, 2))
-    return _values(x, "The best solution")
+        if edges.max(initial=0) < len(x) <= _MOST_VERTICES and len(edges) <= _MOST_EDGES:
+            names = result.details.get("vertices") or [f"x[{i}]" for i in range(len(x))]
+            return _graph(x.astype(int), edges.reshape(-1, 2), list(names))
+    return _values(best, table_at(table, "space"), "The best solution")
 
 
 def _words(paragraphs: list[str]) -> go.Figure:
-    lines = [
-        line
-        for paragraph in paragraphs
-        for line in textwrap.wrap(paragraph, 60, break_on_hyphens=False)
-    ]
-    if len(lines) > _MOST_LINES:
-        lines[_MOST_LINES:] = ["…"]
-    plot = _canvas("The best solution").update_layout(height=max(360, 110 + 19 * len(lines)))
+    words = "<br>".join(wrapped(each, 60, _MOST_LINES) for each in paragraphs[:_MOST_LINES])
+    plot = _canvas("The best solution").update_layout(height=130 + 19 * words.count("<br>"))
     font = {"family": "monospace", "size": 14}
     place = {"x": 0, "y": 1, "xref": "paper", "yref": "paper", "align": "left"}
-    return plot.add_annotation(
-        text="<br>".join(map(text, lines)), font=font, showarrow=False, **place
-    )
+    return plot.add_annotation(text=words, font=font, showarrow=False, **place)
 
 
-def _tour(order: Array, coordinates: Array, names: list[Any]) -> go.Figure:
-    x, y = coordinates[[*order, order[0]], :2].T
-    line = go.Scatter(
-        x=x,
-        y=y,
-        mode="lines+markers" if len(order) <= 2000 else "lines",
-        marker_size=5,
-        line_width=1.5,
-        hovertext=[text(name) for name in [*names, *names[:1]]],
-        hoverinfo="text",
-    )
+def _tour(points: Array, names: list[Any]) -> go.Figure:
+    x, y = np.vstack([points, points[:1]])[:, :2].T
+    labels = [text(name) for name in [*names, *names[:1]]]
+    line = go.Scatter(x=x, y=y, hovertext=labels, hoverinfo="text", marker_size=5, line_width=1.5)
+    line.mode = "lines+markers" if len(points) <= 2000 else "lines"
+    if len(points) <= _MOST_LABELLED:
+        line.update(mode="lines+markers+text", text=labels[:-1], cliponaxis=False)
+        line.update(textposition="top center", textfont_size=10)
     return _canvas("The best tour", line)
 
 
@@ -85,7 +93,7 @@ def _lattice(layers: Array) -> go.Figure:
     return _cells(title, sheet.reshape(rows * (height + 1), -1)[:-1, :-1])
 
 
-def _graph(values: Array, edges: Array) -> go.Figure:
+def _graph(values: Array, edges: Array, names: list[Any]) -> go.Figure:
     graph: nx.Graph[int] = nx.Graph()
     graph.add_nodes_from(range(len(values)))
     graph.add_edges_from(edges.tolist())
@@ -98,20 +106,31 @@ def _graph(values: Array, edges: Array) -> go.Figure:
         y=points[:, 1],
         mode="markers",
         marker={"color": [palette[v % len(palette)] for v in values], "size": 8, "line_width": 1},
-        hovertext=[f"vertex {vertex}: {value}" for vertex, value in enumerate(values)],
+        hovertext=[text(f"{name}: {value}") for name, value in zip(names, values, strict=False)],
         hoverinfo="text",
     )
     lines = segments(points, edges, color=GREY, width=0.6)
     return _canvas("The best solution on its graph", lines, vertices)
 
 
-def _values(x: Array, title: str) -> go.Figure:
-    if x.dtype.kind == "f" or x.min() < 0 or x.max() > 1:
-        mode = "markers" if len(x) <= 2000 else "lines"
-        return figure(title, "variable", "value", go.Scatter(y=x, mode=mode))
+def _values(values: list[float], space: dict[str, Any], title: str) -> go.Figure:
+    """`space` is the config's table for these values, or empty."""
+    x, kind = np.array(values[:_MOST_DRAWN]), space.get("name")
+    title += f" (its first {len(x):,} values)" if len(x) < len(values) else ""
+    if kind == "subset" and space["items"] <= _MOST_DRAWN:
+        chosen = np.isin(np.arange(space["items"]), x)
+        return _bits(chosen, f"{title}: {len(x):,} of {len(chosen):,} items, which are dark")
+    if kind in (None, "binary") and x.dtype.kind != "f" and 0 <= x.min() <= x.max() <= 1:
+        return _bits(x, f"{title}; ones are dark")
+    names = ("position", "item") if kind in ("permutation", "subset") else ("variable", "value")
+    return figure(title, *names, go.Scatter(y=x, mode="markers" if len(x) <= 2000 else "lines"))
+
+
+def _bits(x: Array, title: str) -> go.Figure:
     width = min(len(x), 10 * math.ceil(math.sqrt(2 * len(x)) / 10))
     padded = np.append(x, np.full(-len(x) % width, np.nan)).astype(np.float32)
-    return _cells(f"{title}, in rows of {width}; ones are dark", padded.reshape(-1, width))
+    plot = _cells(f"{title}; rows of {width}", padded.reshape(-1, width))
+    return plot.update_traces(hovertext=np.arange(len(padded)).reshape(-1, width), hoverinfo="text")
 
 
 def _cells(title: str, values: Array) -> go.Figure:

@@ -1,10 +1,18 @@
 """The problem behind a result, where that can be had without running the user's code."""
 
 from pathlib import Path
+from typing import Any
 
 import edacore as eda
 
 _CODE = {"objective", "command"}
+
+
+def table_at(config: dict[str, Any], *keys: str) -> dict[str, Any]:
+    """The table at a path in a config; empty if there is none."""
+    for key in keys:
+        config = table if isinstance(table := config.get(key), dict) else {}
+    return config
 
 
 def rebuilt_problem(result: eda.Result) -> eda.Problem | None:

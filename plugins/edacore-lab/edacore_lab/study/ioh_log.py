@@ -3,11 +3,13 @@
 import json
 import re
 from collections import defaultdict
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 import edacore as eda
 from edacore_lab.extras import needing
+from edacore_lab.folders import check_empty
 
 with needing("ioh"):
     import ioh
@@ -17,59 +19,60 @@ _GOALS = {"minimize": ioh.OptimizationType.MIN, "maximize": ioh.OptimizationType
 
 def write_ioh(rows: list[dict[str, Any]], folder: Path) -> None:
     """Write a study's rows into a new or empty folder, with one inside for each algorithm."""
-    check_ioh_folder(folder)
-    problems: dict[str, int] = {}
-    instances: dict[str, int] = {}
+    check_empty(folder)
+    rows = [row for row in rows if "error" not in row and row["curve"]]
+    taken = {row["ioh"]["function"] for row in rows if "ioh" in row}
+    free = (number for number in count(1) if number not in taken)
+    functions: dict[str, int] = defaultdict(free.__next__)
+    instances: dict[str, int] = defaultdict(count(1).__next__)
     by_algorithm = defaultdict(list)
     for row in rows:
-        if "error" not in row and row["curve"]:
-            problems.setdefault(row["problem"], len(problems) + 1)
-            instances.setdefault(row["instance"], len(instances) + 1)
-            by_algorithm[row["algorithm"]].append(row)
+        log = row.get("ioh") or _log_of(row, functions[row["problem"]], instances[row["instance"]])
+        by_algorithm[row["algorithm"]].append(row | log)
     for algorithm, runs in by_algorithm.items():
         name = _plain(algorithm)
-        runs.sort(key=lambda row: (problems[row["problem"]], row["variables"]))
+        runs.sort(key=lambda run: (run["function"], run["name"], run["variables"]))
         logger = ioh.logger.Analyzer(
             [ioh.logger.trigger.ALWAYS], [], folder, name, name, f"edacore {eda.__version__}"
         )
         written = Path(logger.output_directory)
         try:
             for run in runs:
-                place = problems[run["problem"]], instances[run["instance"]]
-                goal = _GOALS[run["direction"]]
-                problem = ioh.MetaData(*place, _plain(run["problem"]), run["variables"], goal)
-                logger.attach_problem(problem)
-                _log(logger, run)
-                logger.reset()
+                _write_run(logger, run)
         finally:
             logger.close()
-        _enter_totals(written, runs, problems)
+        _enter_totals(written, runs)
 
 
-def _enter_totals(folder: Path, runs: list[dict[str, Any]], problems: dict[str, int]) -> None:
+def _log_of(row: dict[str, Any], function: int, instance: int) -> dict[str, Any]:
+    """For a problem that is not ioh's, the like of what `Ioh` logs."""
+    points = [*row["curve"]]
+    best, value = points[-1]
+    points += [(row["evaluations"], value)] if best < row["evaluations"] else []
+    names = {"function": function, "name": _plain(row["problem"]), "instance": instance}
+    return names | {"best": best, "x": [], "points": points}
+
+
+def _write_run(logger: Any, run: dict[str, Any]) -> None:
+    names = run["function"], run["instance"], run["name"]
+    logger.attach_problem(ioh.MetaData(*names, run["variables"], _GOALS[run["direction"]]))
+    unknown = ioh.RealSolution([], float("nan"))
+    for number, value in run["points"]:
+        improved = number <= run["best"]
+        logger.call(ioh.LogInfo(number, *[value] * 6, run["x"], [], [], unknown, improved))
+    logger.reset()
+
+
+def _enter_totals(folder: Path, runs: list[dict[str, Any]]) -> None:
     """ioh counts a run's evaluations only where its own problem made them, and else writes 0."""
     for file in folder.glob("*.json"):
         index = json.loads(file.read_bytes())
         entries = [entry for scenario in index["scenarios"] for entry in scenario["runs"]]
-        own = [run for run in runs if problems[run["problem"]] == index["function_id"]]
+        function = index["function_id"], index["function_name"]
+        own = [run for run in runs if (run["function"], run["name"]) == function]
         for entry, run in zip(entries, own, strict=True):
-            entry["evals"] = run["evaluations"]
+            entry["evals"] = run["points"][-1][0]
         file.write_text(json.dumps(index, indent=1))
-
-
-def check_ioh_folder(folder: Path) -> None:
-    """ioh would put a second copy beside an old one, and IOHanalyzer count both."""
-    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
-        raise eda.InputError(f"cannot write {folder}: it must be a new or empty folder")
-
-
-def _log(logger: Any, run: dict[str, Any]) -> None:
-    unknown = ioh.RealSolution([], float("nan"))
-    points = [(*point, True) for point in run["curve"]]
-    if points[-1][0] < run["evaluations"]:
-        points.append((run["evaluations"], points[-1][1], False))
-    for evaluations, value, improved in points:
-        logger.call(ioh.LogInfo(evaluations, *[value] * 6, [], [], [], unknown, improved))
 
 
 def _plain(label: str) -> str:

@@ -11,15 +11,17 @@ from typing import Any
 import pandas as pd
 
 import edacore as eda
-from edacore_lab.study import statistics
+from edacore_lab import tables
+from edacore_lab.study import comparisons, statistics
+from edacore_lab.study.fronts import with_hypervolumes
 from edacore_lab.study.store import reading
 
 _FIRST = (
     *("problem", "algorithm", "instance", "seed", "success", "value", "violation", "target"),
     *("evaluations", "candidates", "generations", "population", "variables", "direction"),
-    *("stop_reason", "error", "seconds", "processor_seconds"),
+    *("budget", "stop_reason", "error", "seconds", "processor_seconds"),
 )
-_NESTED = ("curve", "x", "front")
+_NESTED = ("curve", "x", "front", "reference_point", "ioh")
 
 
 class Results:
@@ -33,7 +35,7 @@ class Results:
     """
 
     def __init__(self, facts: dict[str, Any], rows: list[dict[str, Any]]) -> None:
-        self.facts, self.rows = facts, rows
+        self.facts, self.rows = facts, with_hypervolumes(rows)
 
     @classmethod
     def load(cls, store: str | PathLike[str], revision: int = -1) -> Results:
@@ -75,8 +77,18 @@ class Results:
         return statistics.scaling(self._frame, self.cost(cost))
 
     def rank_tests(self, cost: str = "evaluations", baseline: str | None = None) -> pd.DataFrame:
-        """Whether each algorithm differs from the baseline, with Holm's correction."""
-        return statistics.rank_tests(self._frame, self.cost(cost), self._baseline(baseline))
+        """For each pair of algorithms, or those with `baseline`: the share of wins, and a test."""
+        first, alone = self._baseline(baseline), baseline is not None
+        return comparisons.rank_tests(self._frame, self.cost(cost), first, alone)
+
+    def winners(self, cost: str = "evaluations") -> pd.DataFrame:
+        """For each problem: the algorithm that wins most, and whether the tests bear that out."""
+        return comparisons.winners(self._frame, cost, self.rank_tests(cost))
+
+    def with_goals(self) -> Results:
+        """Only the problems that have a target or a known optimum."""
+        judged = {row["problem"] for row in self.rows if row.get("success") is not None}
+        return Results(self.facts, [row for row in self.rows if row["problem"] in judged])
 
     def errors(self) -> Counter[str]:
         """How often each failure occurred."""
@@ -89,6 +101,7 @@ class Results:
     @cached_property
     def _frame(self) -> pd.DataFrame:
         columns = dict.fromkeys([*_FIRST, *(key for row in self.rows for key in row)])
+        columns |= dict.fromkeys(["directions", "hypervolume"] if "front_size" in columns else [])
         frame = pd.DataFrame(self.rows, columns=[key for key in columns if key not in _NESTED])
         # From the rows, because a column with a gap would round the seeds to floats.
         frame["seed"] = pd.array([row.get("seed") for row in self.rows], dtype=object)
@@ -106,8 +119,7 @@ class Results:
         return name or str(self.facts["baseline"])
 
     def __repr__(self) -> str:
-        summary = self.summary().dropna(axis=1, how="all")
-        return str(summary.to_string(index=False, na_rep="-", float_format=statistics.brief))
+        return "\n\n".join(map(tables.as_terminal_text, [self.summary(), self.winners()]))
 
     def _repr_html_(self) -> str:
-        return statistics.html_table(self.summary())
+        return "".join(map(tables.as_html, [self.winners(), self.summary()]))

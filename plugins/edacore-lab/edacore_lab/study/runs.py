@@ -14,6 +14,7 @@ import numpy as np
 from numba.core import event
 
 import edacore as eda
+from edacore_lab.adapters.ioh import Ioh
 from edacore_lab.bisection import finished_run
 from edacore_lab.study.clock import ProcessorClock
 from edacore_lab.study.identity import digest
@@ -90,6 +91,8 @@ def perform(run: Run) -> Outcome:
     """Make the run, and give what is kept of it. A failure is an outcome too."""
     try:
         config = run.config()
+        if logged := isinstance(config.problem, Ioh):
+            config = run.having({"problem.log": True}).config()
         result, processor_seconds, cold = _timed(config)
         # The first run in a process also pays for imports, which would skew a short one's time.
         if cold and processor_seconds < _SHORT and not hasattr(config.problem, "objective"):
@@ -105,12 +108,14 @@ def perform(run: Run) -> Outcome:
         "variables": result.space.width,
         "population": population if isinstance(population, int) else None,
         "target": config.stop.target,
+        "budget": _budget(config),
         **{key: getattr(result, key) for key in _COPIED},
         "processor_seconds": processor_seconds,
         **several,
         **result.counters,
         **{f"seconds_{phase}": seconds for phase, seconds in result.timings.items()},
         **({} if run.version is None else {"witness": witness(result.solutions[0])}),
+        **({"ioh": result.details["log"]} if logged else {}),
         "curve": _curve(result),
         "x": json.loads(eda.json_bytes(result.solutions[0].plain())),
     }
@@ -126,13 +131,29 @@ def _timed(config: eda.Config) -> tuple[eda.Result, float, bool]:
     return result, clock.seconds, len(sys.modules) > modules
 
 
+def _budget(config: eda.Config) -> str:
+    """The limits of a run, in words."""
+    stop = config.stop
+    limits = {
+        "evaluations": stop.max_evaluations,
+        "seconds": stop.max_seconds,
+        "generations": stop.max_generations,
+        "evaluations without progress": stop.stall,
+    }
+    words = [f"{limit:,.15g} {unit}" for unit, limit in limits.items() if limit is not None]
+    return " or ".join(words) or "until it stalls"
+
+
 def _front(result: eda.Result, corner: list[float] | None) -> Outcome:
     """With several objectives, the usual columns describe the first."""
     return {
         "direction": result.direction[0],
+        "directions": ", ".join(result.direction),
         "value": result.value[0],
         "front_size": len(result.front),
-        **({"hypervolume": result.hypervolume(corner)} if corner else {}),
+        **(
+            {"hypervolume": result.hypervolume(corner), "reference_point": corner} if corner else {}
+        ),
         "front": [solution.value for solution in result.front],
     }
 

@@ -9,7 +9,8 @@ import pandas as pd
 from edacore import Array
 
 _RESAMPLES = 2000
-_OF_FRONTS = ("hypervolume", "front_size")
+_PICKS_AT_ONCE = 2**20
+_NO_INTERVAL = np.nan, np.nan
 
 
 def expected_cost(runs: pd.DataFrame, cost: str) -> float:
@@ -23,24 +24,38 @@ def summary(frame: pd.DataFrame) -> pd.DataFrame:
     for (problem, algorithm), runs in _by(frame, "problem", "algorithm"):
         judged = _with_goals(runs)
         rated = judged["success"].notna().any()
-        feasible = runs[runs["violation"] <= 0]
-        rows.append(
-            {
-                "problem": problem,
-                "algorithm": algorithm,
-                "runs": len(runs),
-                "errors": int(runs["error"].notna().sum()),
-                **({"infeasible": (runs["violation"] > 0).sum()} if constrained else {}),
-                "success_rate": judged["success"].sum() / len(judged) if rated else np.nan,
-                "ert": expected_cost(runs, "evaluations") if rated else np.nan,
-                "ert_seconds": expected_cost(runs, "processor_seconds") if rated else np.nan,
-                "median_value": feasible["value"].median(),
-                **{f"median_{key}": runs[key].median() for key in _OF_FRONTS if key in runs},
-                "median_evaluations": runs["evaluations"].median(),
-                "median_population": runs["population"].median(),
-            }
-        )
+        # One value says nothing of a front.
+        single = runs[runs["front_size"].isna()] if "front_size" in runs else runs
+        draws = _resampled(judged, "evaluations", np.random.default_rng(0)) if rated else []
+        low, high = _percentiles(draws) if len(judged) > 1 else _NO_INTERVAL
+        row = {
+            "problem": problem,
+            "algorithm": algorithm,
+            "runs": len(runs),
+            "errors": int(runs["error"].notna().sum()),
+            **({"infeasible": (runs["violation"] > 0).sum()} if constrained else {}),
+            "success_rate": judged["success"].sum() / len(judged) if rated else np.nan,
+            "ert": expected_cost(runs, "evaluations") if rated else np.nan,
+            "ert_low": low,
+            "ert_high": high,
+            "ert_seconds": expected_cost(runs, "processor_seconds") if rated else np.nan,
+            **_median(single["value"][single["violation"] <= 0]),
+        }
+        if "front_size" in runs:
+            row |= _median(runs["hypervolume"]) | {"median_front_size": runs["front_size"].median()}
+        medians = {f"median_{key}": runs[key].median() for key in ("evaluations", "population")}
+        rows.append(row | medians)
     return pd.DataFrame(rows)
+
+
+def _median(column: pd.Series) -> dict[str, float]:
+    """With the order statistics that hold it in 95% of studies, of which 5 runs have none."""
+    from scipy import stats
+
+    ordered, name = np.sort(column.dropna().to_numpy(float)), column.name
+    outside = int(stats.binom.ppf(0.025, len(ordered), 0.5)) if len(ordered) else 0
+    low, high = ordered[[outside - 1, -outside]] if outside else _NO_INTERVAL
+    return {f"median_{name}": column.median(), f"{name}_low": low, f"{name}_high": high}
 
 
 def speedups(frame: pd.DataFrame, cost: str, baseline: str) -> pd.DataFrame:
@@ -51,7 +66,8 @@ def speedups(frame: pd.DataFrame, cost: str, baseline: str) -> pd.DataFrame:
     rows = []
     for problem, algorithm, theirs, ours in _against(frame, baseline):
         with np.errstate(divide="ignore", invalid="ignore"):
-            ratios = (_by_instance(theirs, cost) / _by_instance(ours, cost)).dropna()
+            costs = _by_instance(ours, cost), _by_instance(theirs, cost)
+            ratios = (costs[1] / costs[0]).dropna()
             solved = ratios[np.isfinite(np.log(ratios))]
             logs, rng = np.log(solved.to_numpy(float)), np.random.default_rng(0)
             draws = np.empty(0)
@@ -61,14 +77,11 @@ def speedups(frame: pd.DataFrame, cost: str, baseline: str) -> pd.DataFrame:
                 pair = [runs[runs["instance"] == solved.index[0]] for runs in (theirs, ours)]
                 if min(map(len, pair)) > 1:
                     draws = _resampled(pair[0], cost, rng) / _resampled(pair[1], cost, rng)
-        draws = draws[~np.isnan(draws)]
-        interval = np.quantile(draws, [0.025, 0.975], method="nearest") if len(draws) else None
-        low, high = (np.nan, np.nan) if interval is None else interval
         speedup = np.exp(logs.mean()) if len(logs) else np.nan
-        left_out = len(set(theirs["instance"]) & set(ours["instance"])) - len(logs)
-        rows.append((problem, algorithm, speedup, low, high, len(logs), left_out))
-    columns = ["problem", "algorithm", "speedup", "low", "high", "instances", "unsolved"]
-    return pd.DataFrame(rows, columns=columns)
+        unsolved = (int(np.isinf(each).sum()) for each in costs)
+        rows.append((problem, algorithm, speedup, *_percentiles(draws), len(logs), *unsolved))
+    columns = ["problem", "algorithm", "speedup", "low", "high", "instances"]
+    return pd.DataFrame(rows, columns=[*columns, "unsolved", "unsolved_by_baseline"])
 
 
 def costs_by_size(frame: pd.DataFrame, cost: str) -> Iterator[tuple[str, str, pd.Series]]:
@@ -105,46 +118,6 @@ def scaling(frame: pd.DataFrame, cost: str) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["problem", "algorithm", "exponent", "low", "high", "sizes"])
 
 
-def rank_tests(frame: pd.DataFrame, cost: str, baseline: str) -> pd.DataFrame:
-    """Mann-Whitney over the runs of one instance; Wilcoxon over the shares of wins of several."""
-    from scipy import stats
-
-    rows = []
-    for problem, algorithm, theirs, ours in _against(frame, baseline):
-        both = pd.concat([ours, theirs], ignore_index=True)
-        ranks, is_ours = _ranks(both, cost), np.arange(len(both)) < len(ours)
-        pairs = [
-            (ranks[at][is_ours[at]], ranks[at][~is_ours[at]])
-            for at in both.groupby("instance").indices.values()
-            if 0 < is_ours[at].sum() < len(at)
-        ]
-        if not pairs:
-            continue
-        wins = np.array([_share_of_wins(*pair) for pair in pairs])
-        if len(pairs) == 1:
-            test, tied = "Mann-Whitney", np.ptp(np.concatenate(pairs[0])) == 0
-            p = 1.0 if tied else stats.mannwhitneyu(*pairs[0]).pvalue
-        else:
-            leads = (wins - 0.5).round(12)
-            test, p = "Wilcoxon", stats.wilcoxon(leads).pvalue if leads.any() else 1.0
-        rows.append((problem, algorithm, wins.mean(), test, p))
-    table = pd.DataFrame(rows, columns=["problem", "algorithm", "wins", "test", "p"])
-    ascending = table["p"].astype(float).sort_values()
-    table["p_holm"] = (ascending * np.arange(len(table), 0, -1)).cummax().clip(upper=1)
-    return table
-
-
-def brief(number: float) -> str:
-    """A number as the tables show it."""
-    return f"{number:,.0f}" if 1e4 <= abs(number) < 1e12 else f"{number:.4g}"
-
-
-def html_table(table: pd.DataFrame) -> str:
-    """The table without its empty columns, and with all text escaped."""
-    shown = table.dropna(axis=1, how="all")
-    return str(shown.to_html(index=False, border=0, na_rep="-", float_format=brief, escape=True))
-
-
 def _by(frame: pd.DataFrame, *keys: str) -> Any:
     """Groups in the order of the study file, in which the runs come."""
     return frame.groupby(list(keys), sort=False)
@@ -154,7 +127,7 @@ def _against(frame: pd.DataFrame, baseline: str) -> Iterator[tuple[str, str, Any
     for (problem,), runs in _by(frame, "problem"):
         theirs = runs[runs["algorithm"] == baseline]
         for (algorithm,), ours in _by(runs, "algorithm"):
-            if algorithm != baseline and len(theirs):
+            if algorithm != baseline and all(each["error"].isna().any() for each in (ours, theirs)):
                 yield problem, algorithm, theirs, ours
 
 
@@ -180,24 +153,18 @@ def _by_instance(runs: pd.DataFrame, cost: str) -> pd.Series:
 
 
 def _resampled(runs: pd.DataFrame, cost: str, rng: np.random.Generator) -> Array:
+    """The expected cost in each of the bootstrap's samples of the runs."""
     spent, won = _spent_and_won(runs, cost)
-    picks = (rng.integers(len(runs), size=len(runs)) for _ in range(_RESAMPLES))
-    return np.array([_expected(spent[at], won[at]) for at in picks])
+    rows, sums = max(1, _PICKS_AT_ONCE // len(runs)), []
+    for done in range(0, _RESAMPLES, rows):
+        picks = rng.integers(len(runs), size=(min(rows, _RESAMPLES - done), len(runs)))
+        sums.append([spent[picks].sum(axis=1), won[picks].sum(axis=1)])
+    totals, successes = np.hstack(sums)
+    return np.where(successes > 0, totals / np.maximum(successes, 1), np.inf)
 
 
-def _ranks(runs: pd.DataFrame, cost: str) -> Array:
-    """Successes by their cost, then the rest by violation and value or hypervolume, then errors."""
-    won = runs["success"].fillna(False).to_numpy(bool)
-    values = runs["value"].where(runs["direction"] == "minimize", -runs["value"])
-    if "hypervolume" in runs:
-        values = (-runs["hypervolume"]).fillna(values)
-    keys = np.column_stack([~won, runs["violation"], np.where(won, runs[cost], values)])
-    keys = np.nan_to_num(keys.astype(float), nan=np.inf)
-    return np.unique(keys, axis=0, return_inverse=True)[1].ravel()
-
-
-def _share_of_wins(ours: Array, theirs: Array) -> float:
-    """Of all pairs of runs, with a tie as half: Vargha and Delaney's A."""
-    ordered = np.sort(ours)
-    below = np.searchsorted(ordered, theirs, "left") + np.searchsorted(ordered, theirs, "right")
-    return float(below.mean() / (2 * len(ours)))
+def _percentiles(draws: Any) -> tuple[float, float]:
+    """The 95% interval of a bootstrap."""
+    known = np.asarray(draws)[~np.isnan(draws)]
+    low, high = np.quantile(known, [0.025, 0.975], method="nearest") if len(known) else _NO_INTERVAL
+    return low, high

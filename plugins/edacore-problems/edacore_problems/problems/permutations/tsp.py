@@ -61,6 +61,10 @@ class Tsp(ProblemSpec):
         cities = given.tabulated()
         names, title = cities.names, "_".join(self.file.stem.split()) if self.file else "tsp"
 
+        drawing = given.map
+        if drawing and self.file is not None and listing is None:  # TSPLIB counts from 1
+            drawing["numbers"] = np.arange(1, len(cities.table) + 1)[:, None]
+
         def solution_text(tour: Any) -> str:
             tour = _from_first(tour)
             if listing is not None:
@@ -71,6 +75,7 @@ class Tsp(ProblemSpec):
             Permutation(len(cities.table)),
             evaluate=cities.evaluate,
             data=given.map,
+            drawing=drawing,
             facts=(TravelCosts(cities.table, int(cities.rule)),),
             details=(lambda x: {"route": [names[i] for i in _from_first(x)]}) if names else None,
             solution_text=solution_text,
