@@ -117,6 +117,7 @@ def _open(state: Progress, context: Context) -> Steps[None]:
 
 def _guided_step(context: Context) -> Steps[None]:
     context.phase("propose")
+    context.count("guided_steps", 1)
     # In the engine's own context for proposals, so that both draw on one model.
     yield GuidedProposer().propose(1, context.child(name="proposer"))
     context.count_candidates(1)
