@@ -54,14 +54,14 @@ class CoarseRounding:
 
 def _match_rounded(told: Sequence[Any], asked: Sequence[Any], found: Array) -> None:
     alike: dict[str, list[tuple[int, list[float]]]] = defaultdict(list)
-    for index in np.setdiff1d(np.arange(len(asked)), found).tolist():
+    for index in sorted(set(range(len(asked))).difference(found.tolist())):
         numbers: list[float] = []
         alike[repr(_outline(asked[index], asked[index], numbers))].append((index, numbers))
     for candidates in alike.values():
         indices, originals = (np.array(each) for each in zip(*candidates, strict=True))
         example = asked[candidates[0][0]]
         outline = _outline(example, example, [])
-        for row in np.flatnonzero(found < 0) if originals.size else ():
+        for row in np.flatnonzero(found < 0).tolist() if originals.size else ():
             numbers = []
             if _outline(told[row], example, numbers) == outline:
                 gaps = np.abs(originals - numbers)

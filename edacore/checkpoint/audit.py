@@ -72,13 +72,14 @@ def still_agrees(
     return not _most_are_outliers(known[:, varies], draws[:, :, varies], tolerance[:, varies])
 
 
-def same_noise(stored: Sequence[float], draw: Callable[[int], Array]) -> bool:
+def same_noise(stored: Sequence[float], draw: Callable[[], float]) -> bool:
     """Whether fresh draws of one solution are like its stored ones, by Mann and Whitney's test.
 
-    It sees a shift of two deviations, which single stored values cannot show. `draw` gives a
-    number of fresh values.
+    It sees a shift of two deviations, which single stored values cannot show. `draw` gives one
+    fresh value, as the rows of a batch may share their noise.
     """
-    old, new = np.array(stored[-_MOST_DRAWS:])[:, None], draw(_MOST_DRAWS)
+    old = np.array(stored[-_MOST_DRAWS:])[:, None]
+    new = np.array([draw() for _ in range(_MOST_DRAWS)])
     if not len(new := new[~np.isnan(new)]):
         return True
     apart = ~np.isclose(old, new, rtol=ROUNDING, atol=0)

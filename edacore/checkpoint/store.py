@@ -94,7 +94,7 @@ class Checkpoint:
         genome = problem.space.encode([repeats[0]["x"]])
         if problem.valid is not None and not problem.valid(genome).all():
             return False
-        return same_noise(stored, lambda count: evaluate(genome.repeat(count, axis=0)).values)
+        return same_noise(stored, lambda: float(evaluate(genome).values[0]))
 
     def open_journal(self) -> None:
         """Make the journal ready for more entries, in this release's format."""

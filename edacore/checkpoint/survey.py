@@ -91,6 +91,9 @@ def _most_repeated(entries: Iterable[Entry]) -> list[Entry]:
         if not isinstance(entry["value"], list):
             by_solution[repr(entry["x"])].append(entry)
     most = max(by_solution.values(), key=len, default=[])
+    by_batch = {entry["batch"]: entry for entry in most}
+    if all(entry["value"] == by_batch[entry["batch"]]["value"] for entry in most):
+        most = list(by_batch.values())  # a batch's rows share their noise, so it is one draw
     return most if len(most) >= _LEAST_REPEATS else []
 
 

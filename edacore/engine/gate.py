@@ -136,8 +136,8 @@ class Gate:
         if not parts:
             nothing = Outputs.failures(0, run.problem.objectives)
             return run.rank(nothing)[0], nothing
-        costs, outputs = zip(*parts, strict=True)
-        return np.concatenate(costs), Outputs.joined(outputs)
+        costs, pieces = zip(*parts, strict=True)
+        return np.concatenate(costs), Outputs.joined(pieces)
 
     def _settle(self, genomes: Genomes, outputs: Outputs) -> Answer:
         calls = self._run.ledger.calls

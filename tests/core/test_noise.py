@@ -159,3 +159,14 @@ def test_a_change_of_sign_is_refused_under_a_long_tail(tmp_path):
             solve(lambda x: ones(x) * rng.lognormal(), **keywords)
         with pytest.raises(eda.CheckpointError, match="no longer gives"):
             solve(lambda x: -ones(x) * rng.lognormal(), **keywords)
+
+
+def test_noise_that_a_batch_shares_is_no_edit(tmp_path):
+    rng = np.random.default_rng(0)
+    for seed in range(8):
+        keywords = {"checkpoint": tmp_path / str(seed), "seed": seed, "max_evaluations": 600}
+        first, again = (
+            solve(lambda X: X.sum(axis=1) + rng.normal(), vectorized=True, noisy=True, **keywords)
+            for _ in range(2)
+        )
+        assert again.value == first.value
