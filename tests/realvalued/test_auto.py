@@ -50,6 +50,15 @@ def test_a_given_solution_on_a_plateau_does_not_hold_the_run():
     )
 
 
+@pytest.mark.parametrize("penalty", [1e9, np.nan])
+def test_a_plateau_around_a_given_solution_does_not_hold_the_run(penalty):
+    def island(x):
+        kinked = np.abs((x - 1.5).cumsum(axis=1)).max(axis=1)
+        return np.where(np.abs(x - 1.5).max(axis=1) < 0.3, kinked, penalty)
+
+    assert run(island, budget=30_000, initial=[1.6, 1.5, 1.5, 1.5, 1.5, 1.5]).value <= 1e-8
+
+
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("scale", [1e-290, 1e302])
 @pytest.mark.parametrize(("function", "budget"), [(rosenbrock, 2000), (rastrigin, 8000)])

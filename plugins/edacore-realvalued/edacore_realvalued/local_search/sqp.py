@@ -36,6 +36,12 @@ _NOUGHT = 1e-4
 # Steps aim this far inside each constraint, and corrections by this part of its violation too.
 _MARGIN, _OVERSHOOT = 1e-11, 0.1
 _MOST_CORRECTIONS = 3
+# A step up to this part of the way to a limit is clear of it.
+_INSIDE = 0.9
+# A violation weighs so many times its multiplier, and at least this part of the gradient.
+_SAFETY, _LEAST_WEIGHT = 1.5, 0.1
+# It gives up when so many times the promised gain would not beat the rival.
+_OPTIMISM = 20
 
 
 class _Plan(NamedTuple):
@@ -113,7 +119,7 @@ class SqpSteps(Turn):
             return
         trial = yield from self._try(at, plan.move, layout, context)
         if np.isnan(trial.levels[0]) and self.reach == 1 and _on_bounds(trial.genome, layout).any():
-            self.reach = 0.9
+            self.reach = _INSIDE
             return
         if plan.weights is not None:
             trial = yield from self._correct(at, plan, promise, trial, context)
@@ -137,11 +143,7 @@ class SqpSteps(Turn):
         units = at.units if at else units_of(point, high - low)
         size = self.radius / 4 if self.rough else _DIFFERENCE
         steps = differences(point, units, high, size, fine=not self.rough)
-        whole = (
-            np.where(point < high, 1, -1)
-            if not self.rough
-            else np.sign(steps) * np.ceil(abs(steps))
-        )
+        whole = np.sign(steps) * np.ceil(abs(steps)) if self.rough else 2 * (point < high) - 1
         steps = np.where(layout.discrete[columns], whole, steps)
         values = (point + steps).clip(low, high)
         probes = yield from self.probe(genome, columns, values, context)
@@ -178,17 +180,16 @@ class SqpSteps(Turn):
         gradient, jacobian = at.model.jacobian[0], at.model.jacobian[1:]
         norms = length(jacobian)
         margins = np.minimum(_MARGIN * norms, at.gauge.depths)
-        norms = np.where(
-            norms > 1e-12 * np.abs(at.levels[1:]), norms, np.abs(at.levels[1:]) + 1e-12
-        )
+        sizes = np.abs(at.levels[1:])
+        norms = np.where(norms > 1e-12 * sizes, norms, sizes + 1e-12)  # for flat constraints
         hessian, region = at.model.hessian(at.multipliers), self._region(at, self.radius, layout)
         subproblem = Subproblem(hessian, gradient, jacobian, at.levels[1:] + margins)
         if (step := subproblem.solve(region)) is None:
             return _Plan(subproblem.restoration(region, norms), subproblem, norms, None)
         # Powell's rule: an exact penalty needs weights above the multipliers.
-        at.multipliers, least = step.multipliers, 1.5 * step.multipliers
+        at.multipliers, least = step.multipliers, _SAFETY * step.multipliers
         at.weights = np.maximum(least, (at.weights + least) / 2)
-        weights = np.maximum(at.weights, 0.1 * (length(gradient) or 1.0) / norms)
+        weights = np.maximum(at.weights, _LEAST_WEIGHT * (length(gradient) or 1.0) / norms)
         return _Plan(step.point, subproblem, norms, weights)
 
     def _is_futile(
@@ -199,17 +200,14 @@ class SqpSteps(Turn):
         if size < 1e-12 or not promise > 0:
             return True
         if plan.weights is None:
-            return bool(size < 0.9 * self.radius and promise < 1e-3 * merit * min(1, 10 * size))
+            return bool(size < _INSIDE * self.radius and promise < 1e-3 * merit * min(1, 10 * size))
         if promise < 1e-13 * (abs(merit) + _NOUGHT) and (at.levels[1:] <= 0).all():
             return True
-        if (
-            size > 0.9 * self.radius
-            or len(at.model.moves) < 2
-            or not context.is_feasible(np.array(rival))
-        ):
+        if size > _INSIDE * self.radius or len(at.model.moves) < 2:
             return False
+        hope = at.levels[0] - _OPTIMISM * (promise + merit - at.levels[0])
         return bool(
-            at.levels[0] - 20 * (promise + merit - at.levels[0]) > rival / float(at.gauge.scales[0])
+            context.is_feasible(np.array(rival)) and hope > rival / float(at.gauge.scales[0])
         )
 
     def _try(self, at: _Iterate, move: Array, layout: Layout, context: Context) -> Steps[_Trial]:
@@ -228,16 +226,13 @@ class SqpSteps(Turn):
         Each costs one evaluation. They are made where the violation spoils the step, and near the
         end, so that the run has a feasible solution to report.
         """
-        layout, jacobian, merit = (
-            layout_of(context),
-            plan.subproblem.jacobian,
-            plan.merit(at.levels),
-        )
+        jacobian, merit = plan.subproblem.jacobian, plan.merit(at.levels)
+        layout, is_feasible = layout_of(context), (at.levels[1:] <= 0).all()
         margins = plan.subproblem.levels - at.levels[1:]
         for _ in range(_MOST_CORRECTIONS):
             cost, excess = trial.levels[0], np.maximum(trial.levels[1:], 0)
             harmless = plan.merit(trial.levels) - cost < promise / 2 and promise > 1e-2 * abs(merit)
-            if not excess.any() or harmless or not cost < merit + (at.levels[1:] > 0).any() * 1e300:
+            if not excess.any() or harmless or np.isnan(cost) or (is_feasible and cost >= merit):
                 break
             aims = np.minimum(at.gauge.depths, margins + _OVERSHOOT * excess)
             levels = trial.levels[1:] - times(jacobian, trial.move) + aims
@@ -246,13 +241,10 @@ class SqpSteps(Turn):
             if step is None or not 0 < length(step.point - trial.move) <= length(trial.move):
                 break
             better = yield from self._try(at, step.point, layout, context)
-            if (
-                not plan.merit(better.levels) < plan.merit(trial.levels)
-                or not (better.move - trial.move).any()
-            ):
+            move, change = better.move - trial.move, (better.levels - trial.levels)[1:]
+            if not (move.any() and plan.merit(better.levels) < plan.merit(trial.levels)):
                 break
-            change = (better.levels - trial.levels)[1:]
-            jacobian, trial = secant_update(jacobian, better.move - trial.move, change), better
+            jacobian, trial = secant_update(jacobian, move, change), better
         return trial
 
     def _judge(
@@ -266,10 +258,9 @@ class SqpSteps(Turn):
         elif measured and not ratio > _FAIR:
             self.radius = size * (0.7 if ratio > _TAKEN else _SHRINKAGE)
         if not (ratio > _TAKEN and trial.move.any()):
-            self.trusted, self.measured = (
-                False,
-                measured and not (self.rough and self.poor % 2 == 0),
-            )
+            self.trusted = False
+            # Wide differences are taken again once the region has shrunk to less than their width.
+            self.measured &= not (self.rough and self.poor % 2 == 0)
             return
         at.model.jacobian = secant_update(at.model.jacobian, trial.move, trial.levels - at.levels)
         at.genome, at.levels, self.measured = trial.genome, trial.levels, False

@@ -29,21 +29,23 @@ class Opening(Turn):
         planned, problem = self.planned, context.problem
         if self.evaluations:
             count = min(self.evaluations // 8, _BATCH_NUMBERS // context.space.width)
-            yield from self._survey(uniform(max(len(planned), count), context), context)
+            yield from self._survey(uniform(max(len(planned), count), context), rival, context)
             return
         # Workers, and users who ask for solutions, may evaluate a whole batch in the time of one.
         serial = context.workers == 1 and not (problem.objective is problem.evaluate is None)
-        yield from self._survey(planned[: _GLANCE if serial else None], context)
+        yield from self._survey(planned[: _GLANCE if serial else None], rival, context)
         # Under constraints a descent does more with the next evaluations.
         if self.finished and self.best.outputs is None and self.evaluations < len(planned):
-            yield from self._survey(planned[_GLANCE:], context)
+            yield from self._survey(planned[_GLANCE:], rival, context)
 
-    def _survey(self, genomes: Genomes, context: Context) -> Steps[None]:
+    def _survey(self, genomes: Genomes, rival: float, context: Context) -> Steps[None]:
         before, costs = self.cost, (yield from self.evaluate(genomes, context)).costs
         costs = costs[costs < np.inf]
         self.ties = self.ties * (self.cost == before) + int((costs == self.cost).sum())
         self.successes += len(costs)
-        self.finished = self.cost < np.inf and 2 * self.ties <= max(self.successes, 2)
+        is_level = self.cost == np.inf or 2 * self.ties > max(self.successes, 2)
+        # A better solution from elsewhere is off the plateau already.
+        self.finished = not is_level or rival < self.cost
 
 
 def uniform(count: int, context: Context) -> Genomes:

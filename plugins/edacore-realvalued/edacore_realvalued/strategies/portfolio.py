@@ -1,6 +1,7 @@
 """The strategy of `auto`: several searches take turns, and those that succeed get more of them."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import cast
 
@@ -122,7 +123,8 @@ class Portfolio(Strategy, Demes):
         if len(context.arrivals):
             arrivals = context.arrivals  # with the run's costs, whatever the ranking
             context.take_arrivals()
-            state.varied |= len(np.unique(arrivals.costs[arrivals.costs < np.inf])) > 1
+            levels = np.unique(arrivals.costs[arrivals.costs < np.inf])
+            state.varied |= len(levels) > 1 and context.algorithm.seeding is None
             _adopt(state, row_of(arrivals, arrivals.costs.argmin()))
         if state.turn is None:
             state.turn = self._begin(state, context)
@@ -138,10 +140,8 @@ class Portfolio(Strategy, Demes):
         # A descent from a random start is of little use if that fixes many variables.
         moved = len(layout.ordered if modelled else layout.reals) / max(len(layout.free), 1)
         descent = self.descent * moved**3
-        budget = context.budget
-        basins = self.basins * (
-            budget.planned - budget.spent > _LEAST_FOR_BASINS * len(layout.free)
-        )
+        left = context.budget.planned - context.budget.spent
+        basins = self.basins * (left > _LEAST_FOR_BASINS * len(layout.free))
         # The other searches build on single comparisons, which noise makes worthless.
         exact = not context.problem.noisy
         shares = np.array([descent, 1.0, basins, self.sweep, self.sweep, self.nearby]) * exact
@@ -160,18 +160,13 @@ class Portfolio(Strategy, Demes):
 
     def _begin(self, state: Schedule, context: Context) -> Turn:
         # A solution that the user gave gets one turn to show that it is not on a plateau.
-        if not state.varied and (state.cost == math.inf or state.turns.any()):
+        has_start = state.cost < math.inf and context.algorithm.seeding is None
+        if not state.varied and (state.turns.any() or not has_start):
             return self._open(state, context)
         state.search = self._choose(state, context)
         context.count(f"{_NAMES[state.search]}_turns", 1)
-        begin = (
-            self._descend,
-            self._explore,
-            self._scatter,
-            self._sweep,
-            self._divide,
-            self._revisit,
-        )[state.search]
+        # Each search begins by the method of its name.
+        begin: Callable[[Schedule, Context], Turn] = getattr(self, f"_{_NAMES[state.search]}")
         return begin(state, context)
 
     def _open(self, state: Schedule, context: Context) -> Turn:
@@ -185,7 +180,7 @@ class Portfolio(Strategy, Demes):
             seeding.seed(planned, context)
         return Opening(nothing(context), planned=planned)
 
-    def _descend(self, state: Schedule, context: Context) -> Turn:
+    def _descent(self, state: Schedule, context: Context) -> Turn:
         if state.unpolished is None:
             return Opening(nothing(context), planned=self._starts(state, context))
         start, state.unpolished = state.unpolished, None
@@ -200,7 +195,7 @@ class Portfolio(Strategy, Demes):
             starts = np.where(kept, state.best.genomes, starts)
         return starts
 
-    def _explore(self, state: Schedule, context: Context) -> Turn:
+    def _global(self, state: Schedule, context: Context) -> Turn:
         first = not state.turns[GLOBAL]
         if state.turns[DESCENT] or not first:
             state.size = grown_size(state.size, self.growth, context)
@@ -211,10 +206,10 @@ class Portfolio(Strategy, Demes):
         settled, narrow = 1e-3 if first else 0.1, self._handover(state, context)
         return Evolution(nothing(context), attempt=attempt, settled=settled, narrow=narrow)
 
-    def _scatter(self, state: Schedule, context: Context) -> Turn:
+    def _basins(self, state: Schedule, context: Context) -> Turn:
         return BasinSearch.anywhere(int(state.turns[BASINS]), context)
 
-    def _revisit(self, state: Schedule, context: Context) -> Turn:
+    def _nearby(self, state: Schedule, context: Context) -> Turn:
         prior = _around(state.best.genomes[0], 10 ** context.rng.uniform(-1.5, -0.3), context)
         # Each goes further than the last, in case descents do not suit the function.
         narrow = self._handover(state, context) ** (1 + int(state.turns[NEARBY]))
@@ -223,11 +218,10 @@ class Portfolio(Strategy, Demes):
 
     def _sweep(self, state: Schedule, context: Context) -> Turn:
         effort = _FIRST_EFFORT << min(int(state.turns[SWEEP]), 2)
-        return SweepSteps.over_all(
-            state.best, effort if state.turns.any() else _QUICK_EFFORT, context
-        )
+        effort = effort if state.turns.any() else _QUICK_EFFORT
+        return SweepSteps.over_all(state.best, effort, context)
 
-    def _divide(self, state: Schedule, context: Context) -> Turn:
+    def _groups(self, state: Schedule, context: Context) -> Turn:
         return GroupSearch(state.best, columns=context.rng.permutation(layout_of(context).free))
 
     def _small(self, context: Context) -> int:
@@ -250,7 +244,9 @@ class Portfolio(Strategy, Demes):
         if isinstance(turn, Opening):
             if state.varied:  # it has chosen where a descent starts
                 state.debts[DESCENT] += turn.evaluations / self._share(DESCENT, state, context)
-            state.varied, state.unpolished = True, turn.best
+            if state.varied or turn.cost < before:
+                state.unpolished = turn.best
+            state.varied = True
             return
         state.varied |= gained
         boost = _BOOST if gained and state.turns.any() else max(1, state.boosts[search] / 2)
@@ -258,15 +254,14 @@ class Portfolio(Strategy, Demes):
         least = _LEAST_GROUPS_CHARGE * context.space.width if search == GROUPS else 1
         # The quick sweep is free, so that a thorough one still follows the first population.
         if state.turns.any() or search != SWEEP:
-            state.debts[search] += max(turn.evaluations, least) / self._share(
-                search, state, context
-            )
+            share = self._share(search, state, context)
+            state.debts[search] += max(turn.evaluations, least) / share
         if isinstance(turn, SqpSteps) and not (turn.rough or state.smooth):
             state.smooth, free = True, _HEAD_START * len(layout_of(context).reals)
             state.debts[search] = state.debts.min() - free / (self.descent or 1.0)
         state.turns[search] += 1
         # A population seldom meets constraints closely enough to show what its basin is worth.
-        near_miss = search != SWEEP and _is_modelled(state, context)
+        near_miss = search in (GLOBAL, BASINS, NEARBY) and _is_modelled(state, context)
         if search != DESCENT and (gained or near_miss) and turn.cost < math.inf:
             state.unpolished = turn.best
 
