@@ -26,6 +26,8 @@ from .config.custom import load_function as load_function
 from .config.load import load_config as load_config
 from .config.load import read_table as read_table
 from .config.schema import Config as Config
+from .contracts.analyst import Analyst as Analyst
+from .contracts.analyst import Effects as Effects
 from .contracts.capabilities import ConditionalTables as ConditionalTables
 from .contracts.capabilities import ExactSampling as ExactSampling
 from .contracts.capabilities import LinkageSets as LinkageSets
@@ -33,7 +35,8 @@ from .contracts.capabilities import LocalConditionals as LocalConditionals
 from .contracts.capabilities import LogProbability as LogProbability
 from .contracts.capabilities import ParentConditionals as ParentConditionals
 from .contracts.distribution import Distribution as Distribution
-from .contracts.distribution import FittedModel as FittedModel
+from .contracts.distribution import Law as Law
+from .contracts.distribution import Proposal as Proposal
 from .contracts.kinds import Algorithm as Algorithm
 from .contracts.kinds import Context as Context
 from .contracts.kinds import CountMetric as CountMetric
@@ -89,6 +92,8 @@ from .problem.quadratic import Quadratic as Quadratic
 from .problem.structure import Structure as Structure
 from .problem.terms import Sum as Sum
 from .processes import interrupting_on_signals as interrupting_on_signals
+from .result.model import FittedModel as FittedModel
+from .result.model import load_model as load_model
 from .result.result import Result as Result
 from .result.solution import Solution as Solution
 from .result.table import inert as inert
@@ -104,6 +109,8 @@ from .spaces.mixed import Mixed as Mixed
 from .spaces.permutation import Permutation as Permutation
 from .spaces.real import Real as Real
 from .spaces.subset import Subset as Subset
+from .spaces.variables import Member as Member
+from .spaces.variables import Variables as Variables
 from .state import State as State
 from .state import register_codec as register_codec
 from .strategies.attempt import Attempt as Attempt

@@ -40,6 +40,7 @@ class Keywords(TypedDict, total=False):
     repair: Callable[[Any], Any] | None
     black_box: bool
     initial: Any
+    initial_model: Any
     earlier: Any
     workers: int | None
     executor: Any

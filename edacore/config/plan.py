@@ -6,18 +6,20 @@ from dataclasses import dataclass, replace
 from time import perf_counter
 from typing import Any
 
+import numpy as np
+
 from edacore.arrays import Genomes
 from edacore.components.base import as_config
 from edacore.components.messages import at
 from edacore.config.compose import compose
+from edacore.config.initial import initial_draws, initial_genomes
 from edacore.config.schema import Config
 from edacore.contracts.kinds import Algorithm
-from edacore.errors import ConfigError, InputError
+from edacore.errors import ConfigError
 from edacore.memory import require_memory
 from edacore.plugins.registry import Registry, default_registry
 from edacore.problem.base import Problem
 from edacore.problem.terms import Sum
-from edacore.spaces.base import Space
 
 
 @dataclass
@@ -29,6 +31,7 @@ class Plan:
     problem: Problem
     algorithm: Algorithm
     initial: Genomes
+    initial_draws: Genomes
     seed: int
     # What building the problem has used of the time limit.
     seconds: float = 0.0
@@ -85,8 +88,9 @@ def plan(config: Config, registry: Registry | None = None) -> Plan:
         what = f"a population of {size:,} with {problem.space.width:,} variables"
         require_memory(algorithm.memory(problem, size), what)
     seed = secrets.randbits(32) if config.seed is None else config.seed
-    initial = _initial(config, problem.space)
-    return Plan(config, registry, problem, algorithm, initial, seed, tabulating)
+    draws, count = initial_draws(config, problem.space, size)
+    initial = np.concatenate([initial_genomes(config, problem.space), draws[:count]])
+    return Plan(config, registry, problem, algorithm, initial, draws, seed, tabulating)
 
 
 def _is_sum(problem: Problem) -> bool:
@@ -100,13 +104,3 @@ def _noisy(problem: Problem, config: Config) -> Problem:
         raise ConfigError("cache would freeze the first draw of this problem's noise")
     # A structure would let a local search see past the noise.
     return replace(problem, noisy=True, structure=None)
-
-
-def _initial(config: Config, space: Space) -> Genomes:
-    solutions = config.initial
-    if solutions is None:
-        return space.empty()
-    try:
-        return space.encode([solutions] if space.is_one(solutions) else solutions)
-    except InputError as error:
-        raise ConfigError(f"initial: {error}") from None

@@ -100,6 +100,9 @@ class Config(Options):
     initial: Any = Field(
         default=None, description="A solution, or several, to evaluate and start from."
     )
+    initial_model: Any = Field(
+        default=None, description="A model, or its file, from which the first solutions are drawn."
+    )
     earlier: Any = Field(
         default=None, description="Evaluations to start from, unrepeated: a checkpoint or a table."
     )

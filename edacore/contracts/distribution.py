@@ -1,21 +1,17 @@
-"""What a model learns, as components and as users see it."""
+"""What a model learns, as components see it."""
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import NamedTuple
 
 import numpy as np
 
 from edacore.arrays import Array, Genomes
 from edacore.components.capability import placeholder
-from edacore.errors import EdaError
+from edacore.spaces.variables import Variables
 from edacore.state import State
-
-if TYPE_CHECKING:
-    import networkx
-
-    from edacore.spaces.base import Space
 
 
 class Distribution(State):
@@ -31,6 +27,11 @@ class Distribution(State):
         """Whether it can no longer sample anything new."""
         return False
 
+    @property
+    def changes_in_place(self) -> bool:
+        """Whether its strategy updates it without a copy, so that the trace must make one."""
+        return False
+
     @placeholder
     def sample(self, count: int, rng: np.random.Generator) -> Genomes:
         """`count` independent genomes. A subclass that has this offers `ExactSampling`."""
@@ -42,6 +43,13 @@ class Distribution(State):
 
     def names(self) -> list[str] | None:
         """Distinct names of what `edges` joins, if that is not the space's variables."""
+        return None
+
+    def as_law(self, variables: Variables) -> Law | None:
+        """The same distribution in a form that users can query and save, if it has one.
+
+        One that offers `ConditionalTables` or `LogProbability` need not write this.
+        """
         return None
 
 
@@ -60,32 +68,48 @@ class SavedStructure(Distribution):
         return self.pairs
 
 
-@dataclass(frozen=True)
-class FittedModel:
-    """A distribution in the user's terms. `space` is None in a result read from a file."""
+class Proposal(NamedTuple):
+    """Rows that agree with some fixed values, and the logarithms of their importance weights.
 
-    distribution: Distribution
-    variables: range | list[str]
-    space: Space | None = None
+    The mean weight estimates the probability, or density, of those values. No weight exceeds the
+    bound, and where all reach it the rows are exact draws given the values.
+    """
+
+    rows: Array
+    log_weights: Array
+    log_bound: float
 
     @classmethod
-    def of(cls, distribution: Distribution, space: Space) -> FittedModel:
-        """A distribution over this space."""
-        return cls(distribution, distribution.names() or space.variables, space)
+    def exact(cls, rows: Array, log_evidence: float) -> Proposal:
+        """Exact draws, given values that have this log-probability."""
+        return cls(rows, np.full(len(rows), log_evidence), log_evidence)
 
-    def sample(self, count: int, seed: int | None = None) -> Any:
-        """Solutions, as an objective would get them."""
-        if self.space is None:
-            raise EdaError("a result file keeps the model's graph, which cannot be sampled")
-        return self.space.decode(self.distribution.sample(count, np.random.default_rng(seed)))
 
-    def graph(self) -> networkx.Graph[Any]:
-        """The dependencies between variables: a DiGraph if they have a direction."""
-        import networkx
+class Law(Distribution):
+    """A distribution over the rows of `Variables` that can be sampled, scored and conditioned.
 
-        graph: networkx.Graph[Any]
-        graph = networkx.DiGraph() if self.distribution.directed else networkx.Graph()
-        names = self.variables
-        graph.add_nodes_from(names)
-        graph.add_edges_from((names[a], names[b]) for a, b in self.distribution.edges().tolist())
-        return graph
+    It is a dataclass, which a model file holds under the name of its class.
+    """
+
+    @abstractmethod
+    def log_prob(self, rows: Array) -> Array:
+        """The natural logarithm of each row's probability, or of its density."""
+
+    @abstractmethod
+    def propose(self, fixed: Array, count: int, rng: np.random.Generator) -> Proposal:
+        """Weighted rows that agree with `fixed`, a row with NaN for each free variable."""
+
+    def marginals(self) -> dict[int, Array]:
+        """The probabilities of the codes of each variable for which they can be worked out."""
+        return {}
+
+    def tables(self) -> tuple[Array, list[Array], list[Array]] | None:
+        """If it is a Bayesian network: what `ConditionalTables` gives."""
+        return None
+
+    def normal(self) -> tuple[Array, Array] | None:
+        """The mean and covariance of its normal part, with NaN for variables outside that."""
+        return None
+
+    def check(self, variables: Variables) -> None:
+        """Raise `ValueError` if numbers that came from a file would mislead compiled code."""

@@ -6,7 +6,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, NamedTuple, TypeAlias
 
 from pydantic import Field
 from typing_extensions import TypeVar
@@ -15,7 +15,7 @@ from edacore.arrays import Array, Costs, Genomes, Steps
 from edacore.components.base import Component, as_config
 from edacore.components.capability import capability
 from edacore.contracts.capabilities import ExactSampling
-from edacore.contracts.distribution import Distribution, FittedModel
+from edacore.contracts.distribution import Distribution
 from edacore.contracts.run_view import RunView
 from edacore.outputs import Outputs
 from edacore.plugins.registry import Registry
@@ -23,6 +23,9 @@ from edacore.population import Population
 from edacore.problem.base import Problem
 from edacore.problem.graph import Graph
 from edacore.spaces.base import Space
+
+if TYPE_CHECKING:
+    from edacore.result.model import FittedModel
 
 # Turns a child run's genomes into its parent's.
 Lift: TypeAlias = Callable[[Genomes], Genomes]
@@ -147,7 +150,8 @@ class Model(Component, Generic[D]):
     ) -> FittedModel:
         """Learn from rows of solutions, outside any run. `parts` may give a metric or restriction.
 
-        Without `space`, integers are taken as categories, and floats as reals.
+        Without `space`, integers are taken as categories, and floats as reals. A data frame's
+        columns name the variables.
         """
         fitted: FittedModel = resolve_name(_OUTSIDE_A_RUN).fit(self, data, space, seed, parts)
         return fitted

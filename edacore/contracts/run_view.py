@@ -154,6 +154,11 @@ class RunView(ABC):
     def arrivals(self) -> Population:
         """Evaluated solutions from outside the strategy, such as `initial`, not yet taken."""
 
+    @property
+    @abstractmethod
+    def initial_draws(self) -> Genomes:
+        """Draws from the run's `initial_model`, if it has one, to which a prior can be fitted."""
+
     @abstractmethod
     def take_arrivals(self) -> Population:
         """`arrivals`, which are then empty."""

@@ -168,6 +168,11 @@ class RunContext(Context):
     def arrivals(self) -> Population:
         return self.scope.arrivals
 
+    @property
+    def initial_draws(self) -> Genomes:
+        own = self._shown and self.space == self._run.problem.space
+        return self._run.initial_draws if own else self.space.empty()
+
     def take_arrivals(self) -> Population:
         arrivals = self.scope.arrivals
         if len(arrivals):

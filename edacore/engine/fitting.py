@@ -6,7 +6,6 @@ import numpy as np
 
 from edacore.config.compose import compose
 from edacore.config.schema import Stop
-from edacore.contracts.distribution import FittedModel
 from edacore.contracts.kinds import Algorithm, Context, Model
 from edacore.engine.context import RunContext, Scope
 from edacore.engine.run import Books, Run
@@ -14,8 +13,10 @@ from edacore.errors import InputError
 from edacore.plugins.registry import default_registry
 from edacore.population import Population
 from edacore.problem.base import Problem
+from edacore.result.model import FittedModel, unframed
 from edacore.spaces.base import Space
 from edacore.spaces.discrete import Binary, Categorical
+from edacore.spaces.mixed import Mixed
 from edacore.spaces.permutation import Permutation
 from edacore.spaces.real import Real
 
@@ -34,13 +35,15 @@ def fit(
     if len(data) == 0:
         raise InputError("a model needs at least one row to learn from")
     space = space or _space_of(np.asarray(data), model)
+    names = None if isinstance(space, Mixed) else getattr(data, "columns", None)
     problem = Problem(space)
     algorithm = compose({**parts, "model": model}, problem, root="model")
     context = standalone(problem, algorithm, seed)
-    genomes = space.imputed(space.encode(data), context.rng)
+    genomes = space.imputed(space.encode(unframed(data, space, None)), context.rng)
     selected = Population(genomes, np.zeros(len(genomes)))
     distribution = model.learn(selected, model.prior(context), context)
-    return FittedModel.of(distribution, space)
+    variables = space.variables if names is None else list(names)
+    return FittedModel(distribution, distribution.names() or variables, space, good=genomes)
 
 
 def _space_of(data: Any, model: Model) -> Space:

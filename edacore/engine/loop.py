@@ -49,6 +49,7 @@ class Engine:
         self._config = plan.filled_config()  # after the checkpoint has given its seed
         books, scope, timings = self.recorder.saved_state() or (*_first_state(plan), {})
         self.run = Run(plan.problem, plan.config.stop, books)
+        self.run.initial_draws = plan.initial_draws
         self.run.clock.add(timings or ({"tabulate": plan.seconds} if plan.seconds else {}))
         self._script = Script(plan, self.run, scope, self._after_generation)
         self._schedule = Schedule(self.run, self._script)

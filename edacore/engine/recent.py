@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edacore.arrays import Genomes
+from edacore.arrays import Array, Genomes
 from edacore.outputs import Outputs
 from edacore.spaces.base import Space
 from edacore.state import State
@@ -16,12 +16,16 @@ _FIRST_ROWS = 256
 
 @dataclass(slots=True)
 class Recent(State):
-    """Evaluation number `i` is in row `i % capacity`. The arrays grow until they are that long."""
+    """Evaluation number `i` is in row `i % capacity`. The arrays grow until they are that long.
+
+    Once the ring overflows, `earliest` keeps the run's first evaluations, which vary most.
+    """
 
     genomes: Genomes
     outputs: Outputs
     capacity: int
     total: int = 0
+    earliest: tuple[Genomes, Array] | None = None
 
     @classmethod
     def empty(cls, space: Space, objectives: int) -> "Recent":
@@ -34,6 +38,12 @@ class Recent(State):
     def add(self, genomes: Genomes, outputs: Outputs) -> None:
         table, first, count = self.outputs.aligned(outputs), self.total, len(genomes)
         self.total += count
+        if first <= self.capacity < self.total:
+            half = self.capacity // 2
+            self.earliest = (
+                np.concatenate([self.genomes[:first], genomes])[:half].copy(),
+                np.concatenate([self.outputs.values[:first], outputs.values])[:half].copy(),
+            )
         if len(self.genomes) < self.capacity and len(self.genomes) < self.total:
             self._grow(min(self.capacity, max(_FIRST_ROWS, 4 * self.total)))
         start = first % self.capacity
@@ -52,6 +62,12 @@ class Recent(State):
         count = len(self) if count is None else min(count, len(self))
         rows = np.arange(self.total - count, self.total) % self.capacity
         return self.genomes.take(rows, axis=0), self.outputs.take(rows)
+
+    def evaluated(self) -> tuple[Genomes, Array]:
+        """The genomes and objective values of all that it keeps."""
+        genomes, outputs = self.latest()
+        first, values = self.earliest or (genomes[:0], outputs.values[:0])
+        return np.concatenate([first, genomes]), np.concatenate([values, outputs.values])
 
     def _grow(self, rows: int) -> None:
         self.genomes = lengthened(self.genomes, rows)

@@ -7,17 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from edacore.arrays import Array
-from edacore.contracts.distribution import FittedModel
+from edacore.arrays import Array, Genomes
 from edacore.engine.run import Run
 from edacore.errors import ObjectiveError
 from edacore.problem.base import Problem
+from edacore.result.evidence import Evidence
+from edacore.result.model import FittedModel
 from edacore.result.records import Record
 from edacore.result.result import Result
 from edacore.result.solution import Solution
 from edacore.result.trace import snapshots
 
 _MOST_DRAWN = 100_000
+# The good solutions are this part of all that were evaluated, or at least so many.
+_GOOD_SHARE, _FEWEST_GOOD = 0.2, 5
 
 
 def report(
@@ -44,7 +47,10 @@ def report(
     if not history or history[-1][1] < evaluations:
         value = np.nan if solutions[0].violation else float(np.ravel(solutions[0].value)[0])
         history.append((ledger.generations, evaluations, seconds, value))
-    model = ledger.best_distribution
+    good = _good(solutions, run)
+    # `auto` shares the run among several searches, so no one model of its own tells where it got.
+    refit = config["algorithm"].get("preset") == "auto"
+    last = ledger.distribution or ledger.best_distribution
     return Result(
         solutions=solutions,
         direction=list(problem.directions) or problem.direction,
@@ -57,12 +63,14 @@ def report(
         timings=timings,
         counters=dict(ledger.counters),
         config=config,
-        model=FittedModel.of(model, problem.space) if model else None,
+        model=FittedModel.of(ledger.best_distribution, problem.space, good, refit),
+        final_model=FittedModel.of(last, problem.space, good, refit),
+        evidence=Evidence(problem.space, run.books.recent.evaluated),
         progress=history,
         space=problem.space,
         describe=_describer(problem, ledger.observed),
         records=records,
-        snapshots=partial(snapshots, list(ledger.trace.moments), problem.space),
+        snapshots=partial(snapshots, list(ledger.trace.moments), problem.space, refit),
         drawing=_drawing(problem, solutions[0]),
     )
 
@@ -70,6 +78,13 @@ def report(
 def _drawing(problem: Problem, best: Solution) -> dict[str, Array]:
     arrays = {k: rows(best.x) if callable(rows) else rows for k, rows in problem.drawing.items()}
     return {name: rows for name, rows in arrays.items() if len(rows) <= _MOST_DRAWN}
+
+
+def _good(solutions: list[Solution], run: Run) -> Genomes:
+    """The front, or the best solutions; only feasible ones, if there are any."""
+    count = max(_FEWEST_GOOD, int(_GOOD_SHARE * run.total))
+    best = solutions if run.problem.directions else solutions[:count]
+    return np.array([each.stored for each in best if best[0].violation or not each.violation])
 
 
 def _describer(problem: Problem, observed: Any) -> Callable[[Any], dict[str, Any]] | None:

@@ -75,6 +75,7 @@ class Run:
         self.batches: dict[int, Batch] = {}
         self.answer = np.empty(0), Outputs.failures(0, problem.objectives)
         self.deme: DemeState | None = None
+        self.initial_draws = problem.space.empty()
         self._lasting: dict[str, Any] = {}
         self._lasting_bytes: dict[str, int] = {}
 

@@ -103,6 +103,11 @@ def register_proposers() -> Entries | None:
 
 
 @hookspec
+def register_analysts() -> Entries | None:
+    """Subclasses of `Analyst`, each under the family of space that it serves."""
+
+
+@hookspec
 def register_presets() -> Sequence[Preset] | None:
     """Named algorithms."""
 
@@ -127,6 +132,7 @@ HOOKS = {
     "surrogate": "register_surrogates",
     "replacement": "register_replacements",
     "proposer": "register_proposers",
+    "analyst": "register_analysts",
     "preset": "register_presets",
     "command": "register_commands",
 }

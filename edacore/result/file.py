@@ -9,10 +9,13 @@ from pydantic import BaseModel, Field, StrictInt, ValidationError
 
 from edacore.components.messages import explain
 from edacore.components.sharing import shareable
-from edacore.contracts.distribution import FittedModel, SavedStructure
-from edacore.errors import InputError
+from edacore.contracts.analyst import Effects
+from edacore.contracts.distribution import SavedStructure
+from edacore.errors import EdaError, InputError
 from edacore.files import json_bytes
 from edacore.problem.base import Direction
+from edacore.result.evidence import Evidence
+from edacore.result.model import FittedModel
 from edacore.result.records import numbers_from_json
 from edacore.result.solution import Solution
 from edacore.result.trace import Snapshot
@@ -42,9 +45,22 @@ class _Solution(BaseModel):
 
 
 class _Model(BaseModel):
-    variables: int | list[str]
+    variables: int | list[Any]
     directed: bool
     edges: list[tuple[int, int]]
+
+
+class _Effects(BaseModel):
+    variables: list[Any] | None
+    shares: list[float]
+    pairs: list[tuple[int, int]]
+    strengths: list[float]
+    explained: float
+
+    def evidence(self) -> Evidence:
+        pairs = np.array(self.pairs, np.int64).reshape(-1, 2)
+        effects = Effects(np.array(self.shares), pairs, np.array(self.strengths), self.explained)
+        return Evidence(names=self.variables or range(len(self.shares)), known={0: effects})
 
 
 class _Generation(BaseModel):
@@ -87,6 +103,7 @@ class _File(BaseModel):
     config: dict[str, Any]
     history: list[_Generation]
     model: _Model | None
+    effects: _Effects | None = None
     trace: list[_Snapshot] = []
     drawing: dict[str, list[list[StrictInt | float]]] = {}
 
@@ -111,11 +128,21 @@ def to_json(result: Any, trace: bool) -> str:
     data["config"] = shareable_config(result.config)
     if trace:
         data["drawing"] = result.drawing
+        data["effects"] = _effects(result.evidence)
         data["trace"] = [
-            vars(each) | {"marginals": each.marginals.round(4), "spreads": each.spreads.round(6)}
+            {key: getattr(each, key) for key in _Snapshot.model_fields}
+            | {"marginals": each.marginals.round(4), "spreads": each.spreads.round(6)}
             for each in result.trace
         ]
     return json_bytes(data | {"top": top, "model": _model(result.model)}).decode()
+
+
+def _effects(evidence: Evidence) -> dict[str, Any] | None:
+    try:
+        effects, names = evidence.effects(0), evidence.variables
+    except (EdaError, np.linalg.LinAlgError):  # the result is worth saving without them
+        return None
+    return {"variables": None if isinstance(names, range) else names, **vars(effects)}
 
 
 def _model(model: FittedModel | None) -> dict[str, Any] | None:
@@ -125,8 +152,8 @@ def _model(model: FittedModel | None) -> dict[str, Any] | None:
         "variables": len(model.variables)
         if isinstance(model.variables, range)
         else model.variables,
-        "directed": model.distribution.directed,
-        "edges": model.distribution.edges(),
+        "directed": model.structure.directed,
+        "edges": model.structure.edges(),
     }
 
 
@@ -147,6 +174,7 @@ def read(path: str | PathLike[str]) -> tuple[dict[str, Any], dict[str, Any]]:
     fields = {key: getattr(file, key) for key in (*_COPIED, "config")} | {
         "solutions": [each.solution() for each in file.top],
         "model": model,
+        "evidence": file.effects.evidence() if file.effects else Evidence(),
         "drawing": {name: np.array(rows) for name, rows in file.drawing.items()},
         "progress": [(g.generation, g.evaluations, g.seconds, g.value) for g in file.history],
     }

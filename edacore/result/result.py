@@ -12,10 +12,11 @@ from typing import Any
 import numpy as np
 
 from edacore.arrays import Array
-from edacore.contracts.distribution import FittedModel
 from edacore.errors import EdaError, InputError
 from edacore.files import replacing
 from edacore.result import file
+from edacore.result.evidence import Evidence
+from edacore.result.model import FittedModel
 from edacore.result.records import Record
 from edacore.result.solution import Solution
 from edacore.result.summary import summary
@@ -37,6 +38,7 @@ class Result:
         counters: what components have counted, such as "bits_examined".
         config: the run's config, with every default and the seed filled in.
         model: the one that sampled the best solution, or else the first one learned after it.
+        final_model: the last one. A search that keeps none gets one of its good solutions.
         drawing: what a report needs of the problem, such as a tour's "coordinates".
     """
 
@@ -58,6 +60,8 @@ class Result:
     records: Callable[[], Iterable[Record]] | None = None
     snapshots: Callable[[], list[Snapshot]] = list
     drawing: dict[str, Array] = field(default_factory=dict)
+    final_model: FittedModel | None = None
+    evidence: Evidence = field(default_factory=Evidence)
 
     @cached_property
     def x(self) -> Any:
@@ -127,6 +131,28 @@ class Result:
     def trace(self) -> list[Snapshot]:
         """The model and the population at up to 32 evenly spread generations."""
         return self.snapshots()
+
+    def importance(self, objective: int = 0) -> dict[Any, float]:
+        """Each variable's share of the objective's variation, the largest first. They sum to 1.
+
+        It comes from the evaluations that the run has kept, and costs no further one.
+        """
+        shares, names = self.evidence.effects(objective).shares, self.evidence.variables
+        return {names[v]: float(shares[v]) for v in np.argsort(-shares, kind="stable").tolist()}
+
+    def dependencies(self, objective: int = 0) -> dict[tuple[Any, Any], float]:
+        """The pairs of variables that interact beyond chance, the strongest first.
+
+        A strength is the part of the objective's variance that needs both of them.
+        """
+        effects, names = self.evidence.effects(objective), self.evidence.variables
+        order = np.argsort(-effects.strengths, kind="stable")
+        ranked = zip(effects.pairs[order].tolist(), effects.strengths[order].tolist(), strict=True)
+        return {(names[a], names[b]): strength for (a, b), strength in ranked}
+
+    def explained(self, objective: int = 0) -> float:
+        """The part of the evaluations' variance that `importance` and `dependencies` rest on."""
+        return self.evidence.effects(objective).explained
 
     def top(self, count: int) -> list[Solution]:
         """The best distinct solutions, best first. A run keeps up to 100."""

@@ -3,12 +3,14 @@
 A run only keeps references and a few rows. What users see is computed when they ask for it.
 """
 
+import copy
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from edacore.arrays import Array, Genomes
 from edacore.contracts.distribution import Distribution, SavedStructure
+from edacore.result.model import FittedModel
 from edacore.spaces.base import Space
 from edacore.state import State, bytes_of
 
@@ -29,9 +31,11 @@ class Snapshot:
         population: its size; 0 if the strategy keeps none, and the best so far stand in for it.
         marginals: from 0 to 1. A bit's share of ones, an ordered variable's mean within its
             bounds, and any other variable's share of its commonest value.
-        spreads: the mean distance between two solutions in each variable, from 0 to 1.
+        spreads: the mean distance between two solutions in each variable, from 0 to 1. For
+            orders it is that in each item's neighbours, if they agree more on those, as tours do.
         edges: the model's (parent, child) pairs; an even choice of them if there are over 20,000.
         edge_count: how many the model has.
+        model: that generation's, or else one fitted to its population. None if read from a file.
     """
 
     generation: int
@@ -41,6 +45,7 @@ class Snapshot:
     spreads: Array
     edges: Array
     edge_count: int
+    model: FittedModel | None = None
 
     @property
     def diversity(self) -> float:
@@ -90,6 +95,8 @@ class Trace(State):
         if model is not None and size > _LARGEST_MODEL:
             edges, left_out = _some_edges(model)
             model, size = SavedStructure(edges, model.directed), edges.nbytes
+        elif model is not None and model.changes_in_place:
+            model = copy.deepcopy(model)
         size += rows.nbytes
         self._add(Moment(generation, evaluations, population, rows, model, left_out, size))
         while len(self.moments) > _MOST_MOMENTS or self._bytes > _MOST_BYTES:
@@ -108,15 +115,17 @@ class Trace(State):
         self._next = moment.generation + self.stride - (moment.generation - 2) % self.stride
 
 
-def snapshots(moments: list[Moment], space: Space) -> list[Snapshot]:
-    """The moments as users see them."""
+def snapshots(moments: list[Moment], space: Space, refit: bool = False) -> list[Snapshot]:
+    """The moments as users see them. `refit` is as in `FittedModel`."""
     spans, lows = space.spans[:_MOST_COLUMNS], space.lows[:_MOST_COLUMNS]
     if space.family == "binary":
         spans = np.ones_like(spans)
-    return [_snapshot(moment, lows, spans) for moment in moments]
+    whole = space.width <= _MOST_COLUMNS
+    models = [FittedModel.of(m.model, space, m.rows if whole else None, refit) for m in moments]
+    return [_snapshot(*pair, lows, spans) for pair in zip(moments, models, strict=True)]
 
 
-def _snapshot(moment: Moment, lows: Array, spans: Array) -> Snapshot:
+def _snapshot(moment: Moment, model: FittedModel, lows: Array, spans: Array) -> Snapshot:
     rows, ordered = np.sort(moment.rows, axis=0), spans > 0
     count, rank = len(rows), np.arange(len(rows))[:, None]
     scaled = (rows - lows) / np.where(ordered, spans, 1)
@@ -126,16 +135,29 @@ def _snapshot(moment: Moment, lows: Array, spans: Array) -> Snapshot:
     differing = np.maximum.accumulate(fresh * rank, axis=0)
     distances = np.where(ordered, (2 * rank - count + 1) * scaled, differing).sum(axis=0)
     commonest = (rank - differing).max(axis=0) + 1
+    spreads = np.maximum(distances, 0) / max(1, count * (count - 1) // 2)
+    if model.space and model.space.family == "permutation" and len(lows) == model.space.width:
+        spreads = min(spreads, _neighbour_spreads(moment.rows), key=np.sum)
     edges, left_out = _some_edges(moment.model or Distribution())
     return Snapshot(
         moment.generation,
         moment.evaluations,
         moment.population,
         marginals=np.where(ordered, scaled.mean(axis=0), commonest / count),
-        spreads=np.maximum(distances, 0) / max(1, count * (count - 1) // 2),
+        spreads=spreads,
         edges=edges,
         edge_count=len(edges) + left_out + moment.edges_left_out,
+        model=model,
     )
+
+
+def _neighbour_spreads(orders: Genomes) -> Array:
+    """For each item, the part of its two neighbours around the cycle on which two orders differ."""
+    count, size = orders.shape
+    pairs = [size * orders.astype(np.int64) + np.roll(orders, side, axis=1) for side in (1, -1)]
+    cells, seen = np.unique(pairs, return_counts=True)
+    shared = np.bincount(cells // size, seen * (seen - 1), size)
+    return np.asarray(np.maximum(1 - shared / max(1, 2 * count * (count - 1)), 0))
 
 
 def _some_edges(model: Distribution) -> tuple[Array, int]:

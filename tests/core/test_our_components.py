@@ -7,7 +7,7 @@ from edacore.plugins.hooks import HOOKS
 from tests.core.component_samples import options, problem
 
 REGISTRY = eda.default_registry()
-KINDS = sorted(HOOKS.keys() - {"preset", "command"})
+KINDS = sorted(HOOKS.keys() - {"preset", "command", "analyst"})
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,7 @@ def trap():
 def named():
     space = eda.Mixed({name: eda.Real(-1, 1) for name in NAMES})
     options = {"algorithm": "cma", "seed": 1, "max_evaluations": 1500, "record": True}
-    return eda.minimize(lambda x: abs(sum(x.values())), space, **options)
+    return eda.minimize(lambda x: sum(x.values()) ** 2, space, **options)
 
 
 @pytest.fixture(scope="module")

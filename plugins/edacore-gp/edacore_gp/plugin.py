@@ -58,3 +58,8 @@ def register_replacements() -> dict[str, str]:
 @hookimpl
 def register_presets() -> list[Preset]:
     return PRESETS
+
+
+@hookimpl
+def register_analysts() -> dict[str, str]:
+    return {"program": "edacore_gp.models.law:ProgramAnalyst"}

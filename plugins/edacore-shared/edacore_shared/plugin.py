@@ -62,3 +62,8 @@ def register_presets() -> list[Preset]:
         "A model for each member and each cluster of the front.",
     )
     return autos("composite", summaries, for_composites)
+
+
+@hookimpl
+def register_analysts() -> dict[str, str]:
+    return {"any": "edacore_shared.analysis.analyst:GeneralAnalyst"}

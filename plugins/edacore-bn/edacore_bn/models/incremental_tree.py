@@ -1,7 +1,7 @@
 """Dependency trees over pairwise counts that fade (Baluja and Davies, 1997)."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,8 @@ from edacore_bn.models.trees import spanning_forest
 
 # Counts stop fading here, short of the subnormal numbers, which are slow and end in 0 / 0.
 _FAINTEST = 1e-100
+# Even counts, as a part of an initial model's draws.
+_EVEN_DRAWS = 0.1
 _BYTES_A_PAIR = 100
 
 
@@ -53,7 +55,14 @@ class IncrementalTree(LinkageModel[RememberingTree]):
         sizes = np.diff(_layout(context)[0].starts)
         uniform = Tables.empty(alphabet_of(context.problem)).smooth(1)
         counts = (4 * self.initial / sizes).repeat(sizes)
-        return RememberingTree(uniform, np.arange(context.space.width), counts)
+        even = RememberingTree(uniform, np.arange(context.space.width), counts)
+        if not len(draws := context.initial_draws):
+            return even
+        # The draws take the place of most of the even counts, which keep their total.
+        faint = replace(even, counts=counts * _EVEN_DRAWS * len(draws) / (4 * self.initial))
+        fitted = self.learn(Population(draws, np.zeros(len(draws))), faint, context)
+        scale = counts.sum() / fitted.counts.sum()
+        return replace(fitted, counts=scale * fitted.counts)
 
     def learn(
         self, selected: Population, previous: RememberingTree | None, context: Context

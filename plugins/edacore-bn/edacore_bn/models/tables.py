@@ -16,6 +16,8 @@ Smoothing = Annotated[
     float, Field(ge=0, le=1e6, description="A count that is added to each cell of a table.")
 ]
 NO_PARENT = -1
+# The weight of even chances beside an initial model's, so that a run can still leave that.
+_DOUBT = 0.1
 # Solutions that are sampled side by side, one variable at a time.
 _BLOCK = 256
 
@@ -151,6 +153,15 @@ class Factorization(Network):
         `tables[v][tuple(x[parents[v]])]` holds the probabilities of the values of `v`.
         """
         return self.order, *self.tables.probabilities()
+
+
+def first_frequencies(alphabet: Array, draws: Genomes) -> Tables:
+    """Probabilities to start from: even ones, or mostly the frequencies in an initial model."""
+    tables, evenly = Tables.empty(alphabet), (1 / alphabet).repeat(alphabet)
+    if not len(draws):
+        return replace(tables, weights=evenly)
+    seen = Tables.counted(draws, alphabet).weights / len(draws)
+    return replace(tables, weights=(1 - _DOUBT) * seen + _DOUBT * evenly)
 
 
 def after_mutation(chances: Array, values: Array, rate: float) -> Array:

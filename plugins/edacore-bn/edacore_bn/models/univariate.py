@@ -7,7 +7,7 @@ from pydantic import Field
 
 from edacore import Context, Model, Population, Problem
 from edacore_bn.alphabets import SPACES, alphabet_of
-from edacore_bn.models.tables import Factorization, Smoothing, Tables
+from edacore_bn.models.tables import Factorization, Smoothing, Tables, first_frequencies
 
 
 class _Independent(Model[Factorization]):
@@ -43,8 +43,7 @@ class IncrementalUnivariate(_Independent):
 
     def prior(self, context: Context) -> Factorization:
         alphabet = alphabet_of(context.problem)
-        uniform = replace(Tables.empty(alphabet), weights=(1 / alphabet).repeat(alphabet))
-        return Factorization.independent(uniform)
+        return Factorization.independent(first_frequencies(alphabet, context.initial_draws))
 
     def learn(
         self, selected: Population, previous: Factorization | None, context: Context

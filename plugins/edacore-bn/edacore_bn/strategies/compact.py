@@ -11,15 +11,18 @@ from edacore import (
     Context,
     Distribution,
     Genomes,
+    Law,
     Problem,
     State,
     Steps,
     Strategy,
     Unfit,
+    Variables,
 )
 from edacore.kernels import Word, inline, jit, pack_rows, parallel_for, random_bits, random_key
 from edacore_bn.alphabets import PACKED, SPACES, alphabet_of
-from edacore_bn.models.tables import Factorization, Tables
+from edacore_bn.models.tables import Factorization, Tables, first_frequencies
+from edacore_shared.laws.network import Network
 
 # Twice this fits an int32.
 _LARGEST_POPULATION = 2**29
@@ -39,6 +42,16 @@ class BitFrequencies(Distribution):
     @property
     def collapsed(self) -> bool:
         return bool(self.ones.sum(dtype=np.int64) == self.scale * np.count_nonzero(self.ones))
+
+    @property
+    def changes_in_place(self) -> bool:
+        return True
+
+    def as_law(self, variables: Variables) -> Law | None:
+        if self.packed:
+            return None
+        ones = self.ones / self.scale
+        return Network.independent(list(np.column_stack([1 - ones, ones])))
 
     def room(self, count: int) -> Array:
         """Words for so many samples, which are drawn in pairs."""
@@ -68,6 +81,10 @@ class BitFrequencies(Distribution):
 @dataclass
 class ValueFrequencies(Factorization):
     """A variable with k values has a weight of k * N in all, so that a step of 1 / N is k."""
+
+    @property
+    def changes_in_place(self) -> bool:
+        return True
 
     def contenders(self, context: Context) -> Genomes:
         """Two samples."""
@@ -118,7 +135,15 @@ class Compact(Strategy):
 
     def start(self, context: Context) -> Contest:
         population = self.first_population(context.problem, context.algorithm)
-        return Contest(population, _uniform(context.problem, population))
+        frequencies, draws = _uniform(context.problem, population), context.initial_draws
+        if len(draws) and context.space.family != PACKED:
+            first = first_frequencies(alphabet_of(context.problem), draws)
+            if isinstance(frequencies, BitFrequencies):
+                frequencies.ones[:] = 2 * np.rint(population * first.weights[1::2])
+            else:
+                totals = population * first.alphabet.repeat(first.alphabet)
+                frequencies.tables.weights[:] = np.ceil(totals * first.weights)
+        return Contest(population, frequencies)
 
     def step(self, state: Contest, context: Context) -> Steps[None]:
         context.phase("sample")

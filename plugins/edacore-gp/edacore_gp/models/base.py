@@ -1,13 +1,16 @@
 """What the models of programs share."""
 
+from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
 
-from edacore import Array, Context, Distribution, Model
+from edacore import Array, Context, Distribution, Genomes, Law, Model, Variables
+from edacore_gp.kernels.growth import Automaton, grow
 from edacore_gp.kernels.positions import Positions
 from edacore_gp.kernels.trees import SYMBOL, Census, Grammar
+from edacore_gp.models.law import GrownPrograms
 from edacore_gp.spaces.programs import programs
 
 D = TypeVar("D", bound=Distribution)
@@ -38,6 +41,20 @@ class ProgramDistribution(Distribution):
         """Each position's path, with the symbol of the rule that has most weight there."""
         likeliest = self.spelt(weights.argmax(axis=1))
         return [f"{path}: {name}" for path, name in zip(positions.paths(), likeliest, strict=True)]
+
+
+class AutomatonDistribution(ProgramDistribution):
+    """One whose programs an automaton grows."""
+
+    @abstractmethod
+    def automaton(self) -> Automaton:
+        """The automaton of its present weights."""
+
+    def sample(self, count: int, rng: np.random.Generator) -> Genomes:
+        return grow(self.grammar, self.automaton(), count, rng)
+
+    def as_law(self, variables: Variables) -> Law:
+        return GrownPrograms.of(self.grammar, self.automaton())
 
 
 def language(context: Context) -> tuple[tuple[Any, ...], tuple[str, ...]]:

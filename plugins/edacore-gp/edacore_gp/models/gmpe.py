@@ -5,20 +5,20 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import Field
 
-from edacore import Array, Context, Genomes, Population, Problem
+from edacore import Array, Context, Population, Problem
 from edacore.kernels import jit
-from edacore_gp.kernels.growth import Automaton, grow, rule_shares
+from edacore_gp.kernels.growth import Automaton, rule_shares
 from edacore_gp.kernels.hashing import VACANT, VALUE, hash_table, hashed, slot_of
 from edacore_gp.kernels.merging import ARGUMENTS, RULE, STATE, merged
 from edacore_gp.kernels.trees import HEAD, SYMBOL, Census, Grammar, census
-from edacore_gp.models.base import ProgramDistribution, ProgramModel, language, number_ranges
+from edacore_gp.models.base import AutomatonDistribution, ProgramModel, language, number_ranges
 from edacore_gp.spaces.programs import programs
 
 _LEAVES = 0.6
 
 
 @dataclass
-class InducedGrammar(ProgramDistribution):
+class InducedGrammar(AutomatonDistribution):
     """Rows of `productions`, with their chances and their numbers' ranges.
 
     State 0 is the start. Any state may instead use a rule of the space's own grammar.
@@ -29,7 +29,7 @@ class InducedGrammar(ProgramDistribution):
     numbers: Array
     exploration: float
 
-    def sample(self, count: int, rng: np.random.Generator) -> Genomes:
+    def automaton(self) -> Automaton:
         grammar, states = self.grammar, self.productions[:, STATE].max() + 2
         rules = np.tile(np.arange(len(grammar.rules)), states)
         own = np.full((len(rules), self.productions.shape[1]), states - 1)
@@ -41,8 +41,7 @@ class InducedGrammar(ProgramDistribution):
         rows = rows[order := np.argsort(rows[:, STATE], kind="stable")]
         first = np.searchsorted(rows[:, STATE], np.arange(states + 1))
         below = rows[:, ARGUMENTS:].copy()
-        automaton = Automaton(first, rows[:, RULE].copy(), weights[order], below, numbers[order])
-        return grow(grammar, automaton, count, rng)
+        return Automaton(first, rows[:, RULE].copy(), weights[order], below, numbers[order])
 
     def names(self) -> list[str]:
         """Each state's number, and the symbols that it starts with, likeliest first."""

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import Field
 
-from edacore import Array, Context, Genomes, Population, Problem
+from edacore import Array, Context, Genomes, Law, Population, Problem, Variables
 from edacore_gp.kernels.growth import grow, normalised, rule_shares, tabulated
 from edacore_gp.kernels.trees import census
 from edacore_gp.models.base import ProgramDistribution, ProgramModel, language
+from edacore_gp.models.law import GrownPrograms
 from edacore_gp.spaces.programs import programs
 
 _LEAVES = 0.4
@@ -23,6 +24,12 @@ class Mixture(ProgramDistribution):
     kept: Genomes
     shares: Array
     novelty: float
+
+    def as_law(self, variables: Variables) -> Law:
+        grammar = self.grammar
+        depths = np.minimum(grammar.least_depth + 1 + np.arange(_EXTRA_LEVELS), grammar.max_depth)
+        automaton = tuple(tabulated(grammar, self.shares[None]))
+        return GrownPrograms(self.tables, automaton, depths, self.kept, self.novelty)
 
     def sample(self, count: int, rng: np.random.Generator) -> Genomes:
         grammar = self.grammar

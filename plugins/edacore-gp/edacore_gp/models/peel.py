@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from pydantic import Field
 
-from edacore import Array, Context, Genomes, Population, Problem
-from edacore_gp.kernels.growth import grow, normalised, rule_shares, tabulated
+from edacore import Array, Context, Population, Problem
+from edacore_gp.kernels.growth import Automaton, normalised, rule_shares, tabulated
 from edacore_gp.kernels.positions import Positions
 from edacore_gp.kernels.trees import census
-from edacore_gp.models.base import ProgramDistribution, ProgramModel, language, tally
+from edacore_gp.models.base import AutomatonDistribution, ProgramModel, language, tally
 from edacore_gp.spaces.programs import programs
 
 # With more, most first programs are too small to differ, and the pheromone settles on a constant.
@@ -17,7 +17,7 @@ _LEAVES = 0.3
 
 
 @dataclass
-class RuleTable(ProgramDistribution):
+class RuleTable(AutomatonDistribution):
     """Pheromone on rules: `general` by depth, and `refined` for `positions`.
 
     A position without pheromone only leads to refined ones, and follows the rules of its depth.
@@ -32,9 +32,9 @@ class RuleTable(ProgramDistribution):
         even = self.exploration * rule_shares(self.grammar, _LEAVES)
         return even + (1 - self.exploration) * normalised(pheromone, self.grammar)
 
-    def sample(self, count: int, rng: np.random.Generator) -> Genomes:
+    def automaton(self) -> Automaton:
         weights = self.chances(np.vstack([self._by_position(), self.general]))
-        return grow(self.grammar, tabulated(self.grammar, weights, self.positions), count, rng)
+        return tabulated(self.grammar, weights, self.positions)
 
     def names(self) -> list[str]:
         return self.labelled(self.positions, self._by_position())

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from pydantic import Field
 
-from edacore import Array, Context, Genomes, Population, Problem
+from edacore import Array, Context, Population, Problem
 from edacore.kernels import jit
-from edacore_gp.kernels.growth import grow, normalised, rule_shares, tabulated
+from edacore_gp.kernels.growth import Automaton, normalised, rule_shares, tabulated
 from edacore_gp.kernels.positions import Positions
 from edacore_gp.kernels.trees import HEAD, SYMBOL, Census, best_first, census
-from edacore_gp.models.base import ProgramDistribution, ProgramModel, language
+from edacore_gp.models.base import AutomatonDistribution, ProgramModel, language
 from edacore_gp.spaces.programs import programs
 from edacore_gp.spaces.symbols import CONSTANT, OP
 
@@ -19,7 +19,7 @@ _MOST_INCREMENTS = 2**20
 
 
 @dataclass
-class PrototypeTree(ProgramDistribution):
+class PrototypeTree(AutomatonDistribution):
     """A row of probabilities and a constant for each position, and a last for any other position.
 
     A position's constant is NaN until a program has left one there.
@@ -32,14 +32,14 @@ class PrototypeTree(ProgramDistribution):
     constant_threshold: float
     elite: Population
 
-    def sample(self, count: int, rng: np.random.Generator) -> Genomes:
+    def automaton(self) -> Automaton:
         grammar = self.grammar
         automaton = tabulated(grammar, self.probabilities, self.positions)
         likely = self.draws_constant & (self.probabilities > self.constant_threshold)
         cells = (likely & ~np.isnan(self.constants)[:, None]).ravel().nonzero()[0]
         automaton.numbers[cells, 0] = self.constants[cells // len(grammar.rules)]
         automaton.numbers[cells, 1] = 0
-        return grow(grammar, automaton, count, rng)
+        return automaton
 
     def names(self) -> list[str]:
         return self.labelled(self.positions, self.probabilities[:-1])

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from pydantic import Field
 
-from edacore import Array, Context, Genomes, Population, Problem
-from edacore_gp.kernels.growth import grow, rule_shares, tabulated
+from edacore import Array, Context, Population, Problem
+from edacore_gp.kernels.growth import Automaton, rule_shares, tabulated
 from edacore_gp.kernels.trees import census
-from edacore_gp.models.base import ProgramDistribution, ProgramModel, language, tally
+from edacore_gp.models.base import AutomatonDistribution, ProgramModel, language, tally
 from edacore_gp.spaces.programs import programs
 
 # Weights stay within this factor of 1, as logarithms, so that none overflows or becomes 0.
@@ -18,13 +18,13 @@ _LEAVES = 0.5
 
 
 @dataclass
-class WeightedGrammar(ProgramDistribution):
+class WeightedGrammar(AutomatonDistribution):
     """The logarithm of each rule's weight: one row, or one for each depth."""
 
     log_weights: Array
 
-    def sample(self, count: int, rng: np.random.Generator) -> Genomes:
-        return grow(self.grammar, tabulated(self.grammar, np.exp(self.log_weights)), count, rng)
+    def automaton(self) -> Automaton:
+        return tabulated(self.grammar, np.exp(self.log_weights))
 
 
 class Sggp(ProgramModel[WeightedGrammar]):

@@ -145,5 +145,7 @@ def _detached(result: eda.Result, names: Array | None) -> eda.Result:
     problem = result.config["problem"] | {"objective": "<cross-validation>", "repair": None}
     result.config = result.config | {"problem": problem}
     if result.model is not None and names is not None:
-        result.model = eda.FittedModel(result.model.distribution, names.tolist(), result.space)
+        result.model = result.model.renamed(names.tolist())
+        result.final_model = result.final_model and result.final_model.renamed(names.tolist())
+        result.evidence.names = names.tolist()
     return result

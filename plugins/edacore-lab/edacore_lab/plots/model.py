@@ -27,26 +27,34 @@ _STRONG = 0.4
 def model(result: eda.Result) -> go.Figure:
     """The dependency matrix and graph, the marginals, and the dependencies by distance.
 
-    Variables are ordered, and placed, by the groups of the whole run. The last step of the
-    slider shows the share of the run's models that held each pair.
+    Variables are ordered, and placed, by the groups of `result.dependencies()`, which the last
+    step of the slider shows. The steps before it show what models held, by chance or not.
     """
     learned = Learned(result)
     if not learned.size:
         raise eda.InputError("this result holds neither a model nor a trace")
     panels = _Panels(learned, rebuilt_problem(result))
+    # Populations that take turns are shown one after the other, each from its first generation.
     frames = [
         panels.frame(str(s.generation), _heading(s), learned.single(s.edges), s.marginals)
-        for s in result.trace
+        for s in sorted(result.trace, key=lambda each: each.population)
     ]
     # Of populations side by side, the one that has had the most turns is the furthest on.
     turns = Counter(each.population for each in result.trace[len(result.trace) // 2 :])
     last = max(reversed(result.trace), key=lambda each: turns[each.population], default=None)
     marginals = last.marginals if last else None
-    source = f"; marginals of generation {last.generation:,}" if last else ""
+    source = f"<br><sup>marginals of generation {last.generation:,}</sup>" if last else ""
     if result.model is not None:
-        heading = f"The model that sampled the best: {len(learned.best):,} dependencies{source}"
+        heading = f"The best one's model: {len(learned.best):,} edges{source}"
         frames.append(panels.frame("best", heading, learned.single(learned.best), marginals))
-    frames.append(panels.frame("all", f"The whole run{source}", learned.overall, marginals))
+    frames.append(panels.frame("all", f"What all models held{source}", learned.held, marginals))
+    if learned.effects is not None:
+        tested = learned.overall
+        heading = f"Beyond chance: {len(tested.pairs):,} pairs, {len(tested.groups):,} groups"
+        # Strengths span orders of magnitude, and every one of these pairs is real.
+        shades = _STRONG + (1 - _STRONG) * tested.shares / tested.shares.max(initial=0)
+        links = Links(tested.size, tested.pairs, shades)
+        frames.append(panels.frame("tested", heading + source, links, marginals))
     plot = panels.figure()
     for trace, now in zip(plot.data, frames[-1].data, strict=True):
         trace.update(now.to_plotly_json())
@@ -59,7 +67,7 @@ def model(result: eda.Result) -> go.Figure:
 
 def _heading(snapshot: eda.Snapshot) -> str:
     population = f", population {snapshot.population:,}" if snapshot.population else ""
-    return f"Generation {snapshot.generation:,}{population}: {snapshot.edge_count:,} dependencies"
+    return f"Generation {snapshot.generation:,}{population}: {snapshot.edge_count:,} edges"
 
 
 class _Panels:
@@ -70,21 +78,21 @@ class _Panels:
         self._names = [text(learned.names[variable]) for variable in self._order]
         self._place = np.argsort(self._order)
         self._per_cell = math.ceil(self._size / _MOST_CELLS)
-        self._points, self._home = _circles(learned.overall)
+        self._points, self._groups = _circles(learned.overall), learned.overall.groups
         self._measure, self._distances = _distances(problem, self._size)
         self._edges, self._bins = _bins(self._distances, self._size)
         self._pairs_by_bin = self._binned(self._distances[np.tri(self._size, k=-1, dtype=bool)])
 
     def figure(self) -> go.Figure:
-        cells = f", {self._per_cell} variables to a cell" if self._per_cell > 1 else ""
-        titles = f"Dependency matrix{cells}", "Dependency graph, coloured by group", "Marginals"
+        cells = f", {self._per_cell} to a cell" if self._per_cell > 1 else ""
+        titles = f"Matrix{cells}", "Graph, by group", "Marginals"
         plot = make_subplots(
             2,
             2,
             row_heights=[0.72, 0.28],
             vertical_spacing=0.13,
             horizontal_spacing=0.08,
-            subplot_titles=[*titles, "Dependencies by distance"],
+            subplot_titles=[*titles, "By distance"],
         )
         labels = self._names[:: self._per_cell]
         labels = [f"{name} …" for name in labels] if self._per_cell > 1 else labels
@@ -136,13 +144,12 @@ class _Panels:
 
     def frame(self, name: str, heading: str, links: Links, marginals: Array | None) -> go.Frame:
         colours = np.zeros(self._size, np.uint8)
-        for group in links.groups:
-            colours[group] = 1 + self._home[group[0]] % len(COLOURS)
+        for number, group in enumerate(self._groups):
+            colours[group] = 1 + number % len(COLOURS)
         strong = links.pairs[links.shares >= links.shares.max(initial=0) * _STRONG]
         drawn = strong[:: 1 + len(strong) // _MOST_LINES]
-        heading += f"; {len(links.groups):,} groups"
         if len(drawn) < len(strong):
-            heading += f"; the graph draws {len(drawn):,} of its {len(strong):,} lines"
+            heading += f"<br><sup>the graph draws {len(drawn):,} of its {len(strong):,} lines</sup>"
         known = marginals is not None and len(marginals) >= self._size
         shown = marginals[self._order] if marginals is not None and known else np.empty(0)
         linked = self._binned(self._distances[tuple(links.pairs.T)], links.shares)
@@ -170,22 +177,22 @@ class _Panels:
         return np.bincount(bins, weights, len(self._bins))
 
 
-def _circles(links: Links) -> tuple[Array, Array]:
-    """Each variable's point and circle: a circle for each group, and one for the rest, in rows."""
+def _circles(links: Links) -> Array:
+    """Each variable's point: a circle for each group, and one for the rest, in rows."""
     loose = links.order[sum(map(len, links.groups)) :].tolist()
     circles = [*links.groups, *([loose] if loose else [])]
     sides = [math.sqrt(len(circle)) for circle in circles]
     width = 1.1 * math.sqrt(links.size) + max(sides) / 2
-    points, home = np.empty((links.size, 2), np.float32), np.empty(links.size, np.int64)
+    points = np.empty((links.size, 2), np.float32)
     left = top = tallest = 0.0
-    for number, (circle, side) in enumerate(zip(circles, sides, strict=True)):
+    for circle, side in zip(circles, sides, strict=True):
         if left + side > width:
             left, top, tallest = 0.0, top - tallest, 0.0
         angles = 2 * np.pi * np.arange(len(circle)) / len(circle)
         offsets = 0.28 * side * np.column_stack([np.sin(angles), np.cos(angles)])
-        points[circle], home[circle] = np.add([left + side / 2, top - side / 2], offsets), number
+        points[circle] = np.add([left + side / 2, top - side / 2], offsets)
         left, tallest = left + side, max(tallest, side)
-    return points, home
+    return points
 
 
 def _distances(problem: eda.Problem | None, size: int) -> tuple[str, Array]:

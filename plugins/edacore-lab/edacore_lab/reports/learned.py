@@ -1,4 +1,4 @@
-"""The dependencies that a run's models held, and the groups of variables that they form."""
+"""The dependencies that a run's evaluations bear out, their groups, and what its models held."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,22 +6,16 @@ from typing import Any
 
 import networkx as nx
 import numpy as np
-from scipy import sparse
 
 import edacore as eda
 from edacore import Array
 
 MOST_VARIABLES = 4096
-# A pair that fewer of the models held is taken for chance when groups are formed.
-_LEAST_SHARE = 0.1
-_LONE_PAIR = 0.01
-# The least weight of the model that sampled the best solution, beside all the others together.
-_BEST_MODEL = 0.25
 
 
 @dataclass(frozen=True)
 class Links:
-    """Distinct pairs of variables, the smaller first, and the share of models that held each."""
+    """Distinct pairs of variables, the smaller first, and a weight from 0 to 1 for each."""
 
     size: int
     pairs: Array
@@ -29,7 +23,7 @@ class Links:
 
     @classmethod
     def of(cls, size: int, models: list[tuple[Array, float]]) -> "Links":
-        """From the edges and the weight of each model."""
+        """The share of the models that held each pair, from each model's edges and weight."""
         keys, weights = [np.empty(0, np.int64)], [np.empty(0)]
         for edges, weight in models:
             first, second = np.sort(edges.astype(np.int64), axis=1).T
@@ -41,19 +35,15 @@ class Links:
         shares = totals / (sum(weight for _, weight in models) or 1)
         return cls(size, np.column_stack(np.divmod(distinct, size)), shares)
 
+    def among(self, other: "Links") -> "Links":
+        """Those of its pairs that the other has too."""
+        kept = np.isin(self.pairs @ [self.size, 1], other.pairs @ [self.size, 1])
+        return Links(self.size, self.pairs[kept], self.shares[kept])
+
     @cached_property
     def groups(self) -> list[list[int]]:
-        """By label propagation, which unlike modularity keeps many small groups apart."""
-        if not len(self.pairs):
-            return []
-        kept = self.shares >= _LEAST_SHARE * self.shares.max()
-        half = sparse.csr_array((self.shares[kept], self.pairs[kept].T), (self.size, self.size))
-        # Pairs within a group have neighbours in common, and pairs linked by chance seldom do.
-        common = (half + half.T) @ (half + half.T)
-        strengths = half.multiply(common) + half * (_LONE_PAIR * common.max())
-        graph = nx.from_scipy_sparse_array(strengths.power(2))
-        found = nx.community.asyn_lpa_communities(graph, weight="weight", seed=0)
-        return sorted(sorted(map(int, group)) for group in found if len(group) > 1)
+        """The sets of variables that pairs connect."""
+        return sorted(map(sorted, nx.connected_components(nx.Graph(self.pairs.tolist()))))
 
     @cached_property
     def order(self) -> Array:
@@ -63,54 +53,69 @@ class Links:
 
 
 class Learned:
-    """The dependencies that a run's models held."""
+    """What a run shows of how its variables depend on each other.
+
+    Attributes:
+        effects: None for programs, and in a result file that has none.
+    """
 
     def __init__(self, result: eda.Result) -> None:
         self.result = result
-        if result.model is not None:
+        try:
+            self.effects: eda.Effects | None = result.evidence.effects(0)
+        except eda.EdaError:
+            self.effects = None
+        if self.effects is not None:
+            variables = result.evidence.variables
+        elif result.model is not None:
             variables = result.model.variables
-        elif result.space is not None:
-            variables = result.space.variables
         else:
             variables = range(len(result.trace[0].marginals) if result.trace else 0)
         self.names: list[Any] = list(variables[:MOST_VARIABLES])
         self.size = len(self.names)
 
     def single(self, edges: Array) -> Links:
+        """One model's edges, whether or not they arose by chance."""
         return Links.of(self.size, [(edges, 1.0)])
 
     @cached_property
     def best(self) -> Array:
         """The edges of the model that sampled the best solution."""
-        return (self.result.model.distribution if self.result.model else eda.Distribution()).edges()
+        return (self.result.model.structure if self.result.model else eda.Distribution()).edges()
+
+    @cached_property
+    def held(self) -> Links:
+        """What the run's models held. One counts by its population, as small samples mislead."""
+        trace = self.result.trace
+        models = [(s.edges, float(s.population or s.evaluations)) for s in trace if len(s.edges)]
+        return Links.of(self.size, models or [(self.best, 1.0)])
 
     @cached_property
     def overall(self) -> Links:
-        """A model counts by how much it learned from, since small samples mislead."""
-        trace, best = self.result.trace, self.best
-        models = [(s.edges, float(s.population or s.evaluations)) for s in trace if len(s.edges)]
-        if len(best):
-            weights = [weight for _, weight in models] or [1.0]
-            models.append((best, max(_BEST_MODEL * sum(weights), *weights)))
-        return Links.of(self.size, models)
+        """The dependencies that beat chance, with their strengths."""
+        if self.effects is None:
+            return Links.of(self.size, [])
+        shown = self.effects.pairs[:, 1] < self.size
+        return Links(self.size, self.effects.pairs[shown], self.effects.strengths[shown])
 
     def links(self, generation: int | None) -> Links:
+        """`overall`, or that part of it which one generation's model held."""
         if generation is None:
             return self.overall
         kept = {each.generation: each for each in self.result.trace}
         if generation not in kept:
             raise eda.InputError(f"the trace keeps generations {list(kept)}, not {generation}")
-        return self.single(kept[generation].edges)
+        return self.overall.among(self.single(kept[generation].edges))
 
 
 def variable_groups(result: eda.Result, generation: int | None = None) -> list[list[Any]]:
-    """The groups of variables that depend on each other, over the run or in one generation."""
+    """The groups that `result.dependencies()` connects; or those of them in one generation."""
     learned = Learned(result)
     return [[learned.names[v] for v in group] for group in learned.links(generation).groups]
 
 
 def dependency_graph(result: eda.Result, generation: int | None = None) -> "nx.Graph[Any]":
-    """An edge's `weight` is the share of the run's models that held it. Nodes have a `group`."""
+    """An edge's `weight` is its strength in `result.dependencies()`. Nodes have a `group`."""
     learned = Learned(result)
     links, names = learned.links(generation), learned.names
     graph: nx.Graph[Any] = nx.Graph()
@@ -118,5 +123,5 @@ def dependency_graph(result: eda.Result, generation: int | None = None) -> "nx.G
     for number, group in enumerate(links.groups):
         graph.add_nodes_from((names[variable] for variable in group), group=number)
     for (first, second), share in zip(links.pairs.tolist(), links.shares.tolist(), strict=True):
-        graph.add_edge(names[first], names[second], weight=round(share, 4))
+        graph.add_edge(names[first], names[second], weight=float(f"{share:.4g}"))
     return graph

@@ -5,10 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from edacore import Array, Genomes
+from edacore import Array, Genomes, Law, Variables
 from edacore.kernels import Word, jit, parallel_for, random_bits, random_key
 from edacore_perm.kernels.tally import Pool, Tally, draw, tally_of
 from edacore_perm.models.histograms import Tallied
+from edacore_shared.laws.orders import Histogram
 
 
 @dataclass
@@ -32,6 +33,11 @@ class Forest(Tallied):
     def edges(self) -> Array:
         children = np.flatnonzero(self.parents >= 0)
         return np.column_stack([self.parents[children], children])
+
+    def as_law(self, variables: Variables) -> Law:
+        size = len(self.order)
+        shape = size * np.arange(size), self.parents
+        return Histogram(self.order, np.ones(size, int), *shape, *self.cells(), self.bias)
 
     def sample(self, count: int, rng: np.random.Generator) -> Genomes:
         genomes = np.empty((count, len(self.order)), np.int32)

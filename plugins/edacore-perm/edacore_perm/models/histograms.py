@@ -6,7 +6,18 @@ from typing import NamedTuple, Protocol, TypeVar
 import numpy as np
 from pydantic import Field
 
-from edacore import Array, Context, Distribution, Genomes, Model, Population, Problem, capability
+from edacore import (
+    Array,
+    Context,
+    Distribution,
+    Genomes,
+    Law,
+    Model,
+    Population,
+    Problem,
+    Variables,
+    capability,
+)
 from edacore.kernels import Word, below, inline, jit, parallel_for, random_bits, random_key
 from edacore_perm.kernels.tally import (
     Pool,
@@ -19,6 +30,8 @@ from edacore_perm.kernels.tally import (
     tally_edges,
 )
 from edacore_shared.kernels.moves import signed, wrapped
+from edacore_shared.laws import orders as laws
+from edacore_shared.laws.compound import mixture
 
 D = TypeVar("D", bound=Distribution)
 
@@ -54,6 +67,11 @@ class Tallied(Distribution):
     def tally(self) -> Tally:
         return Tally(self.starts, self.lengths, self.elements, self.counts, self.bias)
 
+    def cells(self) -> tuple[Array, Array, Array]:
+        """The row, the element and the count of each cell that has one."""
+        rows, seen = np.arange(len(self.lengths)).repeat(np.diff(self.starts)), self.counts > 0
+        return rows[seen], self.elements[seen], self.counts[seen]
+
 
 class Histogram(Tallied):
     """Counts from which one element after another is drawn, among those still free."""
@@ -63,6 +81,12 @@ class Histogram(Tallied):
         genomes = np.tile(np.arange(size, dtype=np.int32), (count, 1))
         self.resample(genomes, np.full(count, size), rng)
         return genomes
+
+    def as_law(self, variables: Variables) -> Law:
+        """From the first position to the last, where `sample` takes positions in any order."""
+        size, by_edge = len(self.lengths), isinstance(self, EdgeCounts)
+        shape = laws.by_predecessor(size, size) if by_edge else laws.by_position(size)
+        return laws.Histogram(np.arange(size), np.ones(size, int), *shape, *self.cells(), self.bias)
 
     def resample(self, genomes: Genomes, amounts: Array, rng: np.random.Generator) -> None:
         size, by_edge, key = len(self.lengths), isinstance(self, EdgeCounts), random_key(rng)
@@ -112,6 +136,9 @@ class EdgeAndNodeCounts(Distribution):
     def sample(self, count: int, rng: np.random.Generator) -> Genomes:
         parts = self.by_edge.sample(count // 2, rng), self.by_node.sample(count - count // 2, rng)
         return rng.permutation(np.concatenate(parts))
+
+    def as_law(self, variables: Variables) -> Law:
+        return mixture(np.ones(2), [self.by_edge.as_law(variables), self.by_node.as_law(variables)])
 
     def edges(self) -> Array:
         return self.by_edge.edges()

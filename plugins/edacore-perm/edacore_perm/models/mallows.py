@@ -13,7 +13,17 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from edacore import Array, Context, Distribution, Genomes, Model, Population, Problem
+from edacore import (
+    Array,
+    Context,
+    Distribution,
+    Genomes,
+    Law,
+    Model,
+    Population,
+    Problem,
+    Variables,
+)
 from edacore.kernels import (
     Word,
     inline,
@@ -26,6 +36,7 @@ from edacore.kernels import (
 )
 from edacore_perm.kernels.tally import Tally, tally_columns
 from edacore_shared.kernels.moves import copy, locate, signed
+from edacore_shared.laws.orders import MallowsStages
 
 _LEAST_CONCENTRATION = 1e-4
 _BISECTIONS = 20
@@ -39,6 +50,10 @@ class MallowsDistribution(Distribution):
     centre: Array
     concentrations: Array
     kendall: bool
+
+    def as_law(self, variables: Variables) -> Law:
+        order, stock = np.arange(len(self.centre)), np.ones(len(self.centre), int)
+        return MallowsStages(order, stock, self.centre, self.concentrations, self.kendall)
 
     def sample(self, count: int, rng: np.random.Generator) -> Genomes:
         size, theta = len(self.centre), self.concentrations

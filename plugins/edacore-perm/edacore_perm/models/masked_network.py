@@ -14,15 +14,18 @@ from edacore import (
     Distribution,
     ForestShape,
     Genomes,
+    Law,
     Model,
     Population,
     Problem,
     Unfit,
+    Variables,
     implements,
 )
 from edacore.kernels import Word, inline, jit, parallel_for, random_key, uniform
 from edacore_perm.models.borrowed import Borrowed, Borrowing
 from edacore_perm.models.forest import Forest
+from edacore_shared.laws.orders import MaskedTables
 
 # A dense table has a cell for each element, and for each element at a parent.
 _MOST_TABULATED = 256
@@ -52,6 +55,10 @@ class Masked(Borrowed):
 
     codes: Array
     shares: Array
+
+    def as_law(self, variables: Variables) -> Law:
+        order, *tables = cast(ConditionalTables, self.inner).conditional_tables()
+        return MaskedTables(order, np.ones(len(order), int), *tables, self.codes, self.shares)
 
     def sample(self, count: int, rng: np.random.Generator) -> Genomes:
         order, parents, tables = cast(ConditionalTables, self.inner).conditional_tables()

@@ -5,9 +5,20 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import Field
 
-from edacore import Array, Context, Distribution, Genomes, Model, Population, Problem
+from edacore import (
+    Array,
+    Context,
+    Distribution,
+    Genomes,
+    Law,
+    Model,
+    Population,
+    Problem,
+    Variables,
+)
 from edacore.kernels import jit
 from edacore_perm.kernels.sorting import by_key
+from edacore_shared.laws.orders import Histogram
 
 _TOLERANCE = 1e-4
 # One call of the kernel reads about so many elements, so that Ctrl-C is noticed.
@@ -19,6 +30,11 @@ class Weights(Distribution):
     """A weight for each element: the heavier, the earlier it tends to come."""
 
     weights: Array
+
+    def as_law(self, variables: Variables) -> Law:
+        """A histogram of one row, which every position reads."""
+        each, zeros = np.arange(len(self.weights)), np.zeros(len(self.weights), int)
+        return Histogram(each, zeros + 1, zeros, zeros - 1, zeros, each, self.weights, 0.0)
 
     def sample(self, count: int, rng: np.random.Generator) -> Genomes:
         # A race in which each element's time is exponential, at its weight as the rate.

@@ -5,7 +5,21 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import Field
 
-from edacore import Array, Context, Distribution, Genomes, Model, Population, Problem, Unfit, pareto
+from edacore import (
+    Array,
+    Context,
+    Distribution,
+    Genomes,
+    Law,
+    Model,
+    Population,
+    Problem,
+    Unfit,
+    Variables,
+    pareto,
+)
+from edacore_shared.analysis.analyst import law_of
+from edacore_shared.laws.compound import mixture
 
 _MOST_ROUNDS = 10
 
@@ -23,6 +37,10 @@ class ClusterModels(Distribution):
         shares = np.bincount(np.resize(rng.permutation(len(self.members)), count))
         parts = [m.sample(n, rng) for m, n in zip(self.members, shares, strict=False) if n]
         return np.asarray(rng.permutation(np.concatenate(parts)))
+
+    def as_law(self, variables: Variables) -> Law | None:
+        laws = [law for member in self.members if (law := law_of(member, variables))]
+        return mixture(np.ones(len(laws)), laws) if len(laws) == len(self.members) else None
 
     def edges(self) -> Array:
         return np.unique(np.concatenate([member.edges() for member in self.members]), axis=0)

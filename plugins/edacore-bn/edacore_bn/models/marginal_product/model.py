@@ -6,12 +6,13 @@ from itertools import combinations
 import numpy as np
 from pydantic import Field
 
-from edacore import Array, Context, Distribution, Genomes, Population
+from edacore import Array, Context, Distribution, Genomes, Law, Population, Variables
 from edacore.kernels import Word, below, jit, parallel_for, random_key
 from edacore_bn.kernels.sets import by_label
 from edacore_bn.models.base import LinkageModel
 from edacore_bn.models.marginal_product.merging import merge_groups
 from edacore_bn.models.sporadic import Sporadic
+from edacore_shared.laws.network import Network
 
 # Variables that are sampled together, so that their part of the examples stays in the cache.
 _TILE = 256
@@ -35,6 +36,14 @@ class Groups(Distribution):
     def edges(self) -> Array:
         pairs = [pair for group in self.linkage_sets() for pair in combinations(group, 2)]
         return np.array(pairs, np.int64).reshape(-1, 2)
+
+    def as_law(self, variables: Variables) -> Law | None:
+        """Each variable of a group given those before it."""
+        if not variables.has_plain_codes:
+            return None
+        before = {int(v): own[:i] for own in self.linkage_sets() for i, v in enumerate(own)}
+        order, alphabet = np.arange(len(before)), variables.highs.astype(np.int64) + 1
+        return Network.counted(self.examples, alphabet, order, [before[v] for v in order], 0)
 
     def sample(self, count: int, rng: np.random.Generator) -> Genomes:
         genomes = np.empty((count, len(self.labels)), self.examples.dtype)

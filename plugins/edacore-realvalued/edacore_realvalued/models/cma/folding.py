@@ -68,3 +68,14 @@ def unfolded(x: float, frame: Array, axis: int) -> float:
     if x < low + margin:
         return float(low - margin + 2 * math.sqrt(margin * max(x - low, 0.0)))
     return float(high + margin - 2 * math.sqrt(margin * max(high - x, 0.0)))
+
+
+@jit(_nrt=False)
+def straighten(mean: Array, scales: Array, frame: Array) -> None:
+    """In place: fold each real's mean, and multiply its scale by the folding's slope there."""
+    for axis in range(len(mean)):
+        centre, step = mean[axis], min(abs(scales[axis]), frame[MARGIN, axis])
+        if not frame[WHOLE, axis] and step > 0 and folded(centre, frame, axis) != centre:
+            mean[axis] = folded(centre, frame, axis)
+            below, above = folded(centre - step, frame, axis), folded(centre + step, frame, axis)
+            scales[axis] *= max(abs(above - mean[axis]), abs(below - mean[axis])) / step

@@ -7,7 +7,18 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from edacore import Array, Context, Distribution, Genomes, Model, Population, Problem, State
+from edacore import (
+    Array,
+    Context,
+    Distribution,
+    Genomes,
+    Law,
+    Model,
+    Population,
+    Problem,
+    State,
+    Variables,
+)
 from edacore.kernels import parallel_for
 from edacore_realvalued.kernels.linear import cholesky, colour, whiten
 from edacore_realvalued.kernels.matching import match_rows
@@ -15,14 +26,19 @@ from edacore_realvalued.kernels.normals import standard_normals
 from edacore_realvalued.layout import NARROW, Layout, layout_of
 from edacore_realvalued.models.cma import update
 from edacore_realvalued.models.cma.categories import Categories
-from edacore_realvalued.models.cma.folding import WHOLE, frame_of, unfolded
+from edacore_realvalued.models.cma.folding import WHOLE, frame_of, straighten, unfolded
 from edacore_realvalued.models.cma.rates import PARENTS, STEP, weights_and_rates
 from edacore_realvalued.models.cma.update import LONGEST, MEAN, SCALE, SHORTEST
+from edacore_shared.laws.compound import Factor, product
+from edacore_shared.laws.gaussian import Gaussian
+from edacore_shared.laws.network import Network
 
 # Weaker correlations are not reported as edges.
 _NOTABLE_CORRELATION = 0.3
 # A point one deviation outside the bounds falls behind this part of the population.
 _DEMOTION = 0.3
+# An initial model that has collapsed still leaves this part of the usual spread.
+_NARROWEST_START = 0.01
 
 
 @dataclass
@@ -60,6 +76,23 @@ class Adapted(Distribution):
         strong = (self.matrix > _NOTABLE_CORRELATION) | (self.matrix < -_NOTABLE_CORRELATION)
         pairs = np.column_stack(np.divmod(np.flatnonzero(strong), max(len(strong), 1)))
         return np.asarray(self.axes.columns[pairs[pairs[:, 0] < pairs[:, 1]]])
+
+    def as_law(self, variables: Variables) -> Law:
+        """With the folding at the bounds taken for clipping."""
+        layout, columns = self.axes.layout, self.axes.columns
+        mean, scales = self.vectors[[MEAN, SCALE]]
+        straighten(mean, scales, self.axes.frame)
+        if self.factor.size:
+            normal = Gaussian.of_factor(variables, columns, mean, np.triu(self.factor) * scales)
+        else:
+            normal = Gaussian.over(variables, columns, mean, np.abs(scales))
+        held = np.flatnonzero(layout.span == 0)
+        constants = Gaussian.over(variables, held, layout.low[held], layout.span[held])
+        factors = [Factor(normal, columns), Factor(constants, held)]
+        if (own := self.categories) is not None:
+            chances = np.split(own.chances, own.starts[1:-1])
+            factors.append(Factor(Network.independent(chances), own.columns))
+        return product(factors)
 
     def sample(self, count: int, rng: np.random.Generator) -> Genomes:
         axes = self.axes
@@ -128,9 +161,12 @@ class Cma(Model[Adapted]):
         return 48 * width * (population + width * (self.covariance != "diagonal")) + tables
 
     def prior(self, context: Context) -> Adapted:
-        """Centred on the best initial solution, or else on the box."""
-        given = context.arrivals.best(1).genomes
-        return self.around(given[0] if len(given) else None, 1.0, context)
+        """Centred on the best initial solution, or the box, and as wide as any initial model."""
+        given, narrowing = context.arrivals.best(1).genomes, 1.0
+        if len(draws := context.initial_draws) and len(axes := layout_of(context).ordered):
+            spreads = draws[:, axes].std(axis=0) / layout_of(context).span[axes]
+            narrowing = float(np.clip(spreads.max() / self.spread, _NARROWEST_START, 1))
+        return self.around(given[0] if len(given) else None, narrowing, context)
 
     def around(self, genome: Array | None, narrowing: float, context: Context) -> Adapted:
         """A fresh distribution about a genome, with `narrowing` times the usual spread."""

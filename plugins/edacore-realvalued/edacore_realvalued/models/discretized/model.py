@@ -14,11 +14,13 @@ from edacore import (
     Distribution,
     ExactSampling,
     Genomes,
+    Law,
     LinkageSets,
     Model,
     Population,
     Problem,
     Unfit,
+    Variables,
     implements,
     placeholder,
     require_memory,
@@ -26,6 +28,8 @@ from edacore import (
 from edacore.kernels import Word, jit, parallel_for, random_key, uniform
 from edacore_realvalued.layout import Layout, layout_of
 from edacore_realvalued.models.discretized.mutation import Donors
+from edacore_shared.analysis.analyst import law_of
+from edacore_shared.laws.compound import Bins
 
 
 @dataclass
@@ -55,6 +59,17 @@ class Binned(Distribution):
     def linkage_sets(self) -> list[Array]:
         """Those of the discrete model, if that offers them."""
         return cast(LinkageSets, self.codes).linkage_sets()
+
+    def as_law(self, variables: Variables) -> Law | None:
+        """Without any mutation. None once a bin that has a chance has no width."""
+        size, bins = self.lows.shape
+        codes = law_of(self.codes, Variables(Categorical(bins, size=size)))
+        if codes is None or variables.whole.any() or (network := codes.tables()) is None:
+            return None
+        for table, empty in zip(network[2], self.highs <= self.lows, strict=True):
+            if table[..., empty[: table.shape[-1]]].any():
+                return None
+        return Bins(codes, self.lows, self.highs)
 
     def sample(self, count: int, rng: np.random.Generator) -> Genomes:
         codes = np.ascontiguousarray(self.codes.sample(count, rng), np.uint8)

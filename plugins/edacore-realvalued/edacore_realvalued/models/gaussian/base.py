@@ -10,7 +10,18 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import Field
 
-from edacore import Array, Context, Distribution, Genomes, Model, Population, Problem, State
+from edacore import (
+    Array,
+    Context,
+    Distribution,
+    Genomes,
+    Law,
+    Model,
+    Population,
+    Problem,
+    State,
+    Variables,
+)
 from edacore_realvalued.layout import Layout, layout_of
 from edacore_realvalued.models.gaussian.chains import components, partition
 
@@ -32,6 +43,10 @@ class Density(State):
 
     def draw(self, count: int, rng: np.random.Generator, widening: float) -> Array:
         """Points, with the deviations of each normal distribution multiplied by `widening`."""
+        raise NotImplementedError
+
+    def as_law(self, variables: Variables, widening: float) -> Law:
+        """What `draw` draws from."""
         raise NotImplementedError
 
     def distance(self, point: Array) -> float:
@@ -80,6 +95,10 @@ class Scaled(Distribution):
 
     def linkage_sets(self) -> list[Array]:
         return self.density.groups()
+
+    def as_law(self, variables: Variables) -> Law:
+        """Without the mean shift, and with `reflect` taken for clipping."""
+        return self.density.as_law(variables, math.sqrt(self.multiplier))
 
     def sample(self, count: int, rng: np.random.Generator) -> Genomes:
         points = self.density.draw(count, rng, math.sqrt(self.multiplier))

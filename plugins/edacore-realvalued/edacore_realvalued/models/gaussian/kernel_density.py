@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import Field
 
-from edacore import Array, Context, Population
+from edacore import Array, Context, Law, Population, Variables
 from edacore.kernels import Word, below, jit, parallel_for, random_bits, random_key
 from edacore_realvalued.kernels.normals import standard_normals
 from edacore_realvalued.models.gaussian.base import Density
@@ -13,6 +13,8 @@ from edacore_realvalued.models.gaussian.chains import Chains, partition
 from edacore_realvalued.models.gaussian.grouping import learn_groups
 from edacore_realvalued.models.gaussian.moments import standardize
 from edacore_realvalued.models.gaussian.single import GaussianProduct
+from edacore_shared.laws.compound import Factor, mixture, product
+from edacore_shared.laws.gaussian import Gaussian
 
 # Samples that are drawn together, so that one variable's centres stay in the cache.
 _BLOCK = 512
@@ -31,6 +33,14 @@ class KernelDensity(Density):
         model = self.centres, widening * self.widths, self.labels
         parallel_for(_centre, count, *model, random_key(rng), points, item_ns=3 * len(self.mean))
         return points
+
+    def as_law(self, variables: Variables, widening: float) -> Law:
+        def kernels(own: Array) -> Law:
+            centres, widths = self.centres[own].T, widening * self.widths[own]
+            parts: list[Law] = [Gaussian.over(variables, own, each, widths) for each in centres]
+            return mixture(np.ones(len(parts)), parts)
+
+        return product([Factor(kernels(group), group) for group in self.groups()])
 
     def distance(self, point: Array) -> float:
         gaps = np.abs(self.centres.T - point) / np.where(self.widths, self.widths, np.inf)

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edacore import Array, Context, Population
+from edacore import Array, Context, Law, Population, Variables
 from edacore_realvalued.models.gaussian.base import Density
 from edacore_realvalued.models.gaussian.chains import partition
 from edacore_realvalued.models.gaussian.clustering import Clustered
 from edacore_realvalued.models.gaussian.moments import standardize
 from edacore_realvalued.models.gaussian.normal import Normal
+from edacore_shared.laws.compound import mixture
 
 
 @dataclass
@@ -26,6 +27,9 @@ class Mixture(Density):
         for component, rows in zip(self.components, places, strict=True):
             points[rows] = component.draw(len(rows), rng, widening)
         return points
+
+    def as_law(self, variables: Variables, widening: float) -> Law:
+        return mixture(self.shares, [each.as_law(variables, widening) for each in self.components])
 
     def distance(self, point: Array) -> float:
         return min(each.distance(point) for each in self.components)

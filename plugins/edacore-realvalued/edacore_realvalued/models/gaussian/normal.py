@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edacore import Array
+from edacore import Array, Law, Variables, require_memory
 from edacore.kernels import jit, parallel_for
 from edacore_realvalued.kernels.linear import ZERO, add_row, back_substitute, cholesky, dot
 from edacore_realvalued.kernels.normals import standard_normals
 from edacore_realvalued.models.gaussian.base import Density
 from edacore_realvalued.models.gaussian.chains import Chains, Slots
 from edacore_realvalued.models.gaussian.moments import Standardized
+from edacore_shared.laws.gaussian import Gaussian
 
 # Samples are drawn this many at a time, one to a vector lane.
 _BLOCK = 64
@@ -55,6 +56,20 @@ class Normal(Density):
         views = points.reshape(-1, _BLOCK), points
         parallel_for(_inherit, blocks, chains.slots, model, *views, item_ns=item_ns)
         return points[:count]
+
+    def as_law(self, variables: Variables, widening: float) -> Law:
+        factor = self.factor() * (widening * self.deviations)
+        return Gaussian.of_factor(variables, np.arange(len(self.mean)), self.mean, factor)
+
+    def factor(self) -> Array:
+        """In standard units, a point is a row of independent normals times this matrix."""
+        members, firsts, drawn = self.chains.slots
+        require_memory(32.0 * len(drawn) ** 2, "the covariance matrix")
+        loadings = np.diag(self.residuals)
+        for slot in drawn:
+            parents = members[firsts[slot] : slot]
+            loadings[members[slot]] += self.weights[slot, : len(parents)] @ loadings[parents]
+        return loadings.T
 
     def distance(self, point: Array) -> float:
         return float(self.gaps(point).max())

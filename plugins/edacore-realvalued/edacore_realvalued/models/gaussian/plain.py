@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edacore import Array
+from edacore import Array, Law, Variables
 from edacore.kernels import parallel_for, single_blas_thread
 from edacore_realvalued.kernels.linear import cholesky, whiten
 from edacore_realvalued.kernels.normals import standard_normals
 from edacore_realvalued.models.gaussian.base import Density
 from edacore_realvalued.models.gaussian.moments import Standardized, correlations_of
+from edacore_shared.laws.gaussian import Gaussian
 
 # Samples are multiplied in fixed blocks, so that their rounding does not depend on the threads.
 _BLOCK, _BAND = 512, 192
@@ -24,6 +25,10 @@ class IndependentNormal(Density):
         points *= widening * self.deviations
         points += self.mean
         return points
+
+    def as_law(self, variables: Variables, widening: float) -> Law:
+        everything = np.arange(len(self.mean))
+        return Gaussian.over(variables, everything, self.mean, widening * self.deviations)
 
     def distance(self, point: Array) -> float:
         return float(np.abs(self.standard(point)).max())
@@ -63,6 +68,10 @@ class FullNormal(Density):
         standard = self.standard(point)[None]
         whiten(0, 1, standard, self.factor)
         return float(np.abs(standard).max())
+
+    def as_law(self, variables: Variables, widening: float) -> Law:
+        factor = self.factor * (widening * self.deviations)
+        return Gaussian.of_factor(variables, np.arange(len(self.mean)), self.mean, factor)
 
     def edges(self) -> Array:
         return np.column_stack(np.triu_indices(len(self.mean), 1))

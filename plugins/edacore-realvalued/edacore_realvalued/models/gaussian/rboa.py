@@ -7,15 +7,17 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import Field
 
-from edacore import Array, Context, Population
+from edacore import Array, Context, Law, Population, Variables
 from edacore.kernels import Word, jit, parallel_for, random_key, uniform
 from edacore_realvalued.kernels.normals import standard_normals
 from edacore_realvalued.models.gaussian.base import Density
-from edacore_realvalued.models.gaussian.chains import Chains, Slots
+from edacore_realvalued.models.gaussian.chains import Chains, Slots, partition
 from edacore_realvalued.models.gaussian.clustering import Clustered
 from edacore_realvalued.models.gaussian.moments import Standardized, standardize
 from edacore_realvalued.models.gaussian.network import learn_network
 from edacore_realvalued.models.gaussian.normal import Normal, Regressions, regress
+from edacore_shared.laws.compound import Factor, mixture, product
+from edacore_shared.laws.gaussian import Gaussian
 
 
 class _Clusters(NamedTuple):
@@ -82,6 +84,20 @@ class Subproblems(Density):
             _draw, count, self.chains.slots, lottery, model, points, item_ns=5 * len(self.mean)
         )
         return points
+
+    def as_law(self, variables: Variables, widening: float) -> Law:
+        layers = zip(self.centres, self.weights, self.residuals, strict=True)
+        normals = [Normal(centre, self.units, self.chains, *rest) for centre, *rest in layers]
+        scaled = [(each.mean, each.factor() * (widening * self.units)) for each in normals]
+
+        def subproblem(own: Array, shares: Array) -> Factor:
+            parts: list[Law] = [
+                Gaussian.of_factor(variables, own, mean[own], factor[:, own])
+                for mean, factor in scaled
+            ]
+            return Factor(mixture(shares, parts), own)
+
+        return product(list(map(subproblem, partition(self.labels), self.shares)))
 
     def distance(self, point: Array) -> float:
         gaps = np.where(self.shares.T, 0.0, np.inf)

@@ -1,0 +1,77 @@
+"""Functions of one variable each, whose products make up a model of the objective."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from edacore import Array, Variables
+
+# An ordered variable with more values than this gets powers and hinges, and not one mark for each.
+_FEW_VALUES = 8
+_DEGREE, _KNOTS = 4, 12
+# A category is marked only if it is among this many commonest.
+_MOST_MARKED = 64
+
+MARK, POWER, HINGE = range(3)
+
+
+@dataclass(frozen=True)
+class Features:
+    """Feature `i` of variable `owners[i]` marks a value, or is a power of it or a hinge.
+
+    Attributes:
+        numbers: the marked value, the exponent, or the knot.
+        plain: the features of an additive model that is linear in every number.
+    """
+
+    owners: Array
+    kinds: Array
+    numbers: Array
+    plain: Array
+
+    @classmethod
+    def of(cls, rows: Array, variables: Variables, indices: Array) -> "Features":
+        """For these variables, from their values in rows that `scaled` has made."""
+        listed: list[tuple[int, int, float, bool]] = []
+        for v in indices.tolist():
+            values, counts = np.unique(rows[:, v], return_counts=True)
+            smooth = variables.ordered[v] and len(values) > 2
+            if smooth:
+                listed += [(v, POWER, power, power == 1) for power in range(1, _DEGREE + 1)]
+            if smooth and len(values) > _FEW_VALUES:
+                # Evenly among the values, where the search went, and evenly over the range.
+                levels = np.linspace(0, 1, _KNOTS + 1)[1:-1]
+                knots = np.unique([np.quantile(values, levels), 2 * levels - 1])
+                listed += [(v, HINGE, knot, False) for knot in knots]
+            elif len(values) > 1:
+                marked = values[np.argsort(-counts, kind="stable")[:_MOST_MARKED]]
+                listed += [(v, MARK, x, x != marked[0] and not smooth) for x in marked]
+        owners, kinds, numbers, plain = np.array(listed, float).reshape(-1, 4).T
+        return cls(owners.astype(np.int64), kinds, numbers, plain > 0)
+
+    def at(self, rows: Array) -> Array:
+        """A row for each feature, with its value at each of these rows."""
+        table, numbers = rows.T[self.owners], self.numbers[:, None]
+        marks, powers, hinges = (self.kinds == kind for kind in (MARK, POWER, HINGE))
+        table[marks] = table[marks] == numbers[marks]
+        table[powers] **= numbers[powers]
+        table[hinges] = np.maximum(table[hinges] - numbers[hinges], 0)
+        return np.asarray(table)
+
+
+def scaled(rows: Array, variables: Variables) -> Array:
+    """With each ordered variable spread from -1 to 1 over the values that it has had."""
+    lows, spans = rows.min(axis=0), np.ptp(rows, axis=0)
+    return np.where(variables.ordered, 2 * (rows - lows) / np.where(spans, spans, 1) - 1, rows)
+
+
+def independent_rows(rows: Array, variables: Variables, count: int, seed: int) -> Array:
+    """Rows in which each variable is even over its range, or over the values that it has had."""
+    rng, drawn = np.random.default_rng(seed), np.empty((count, rows.shape[1]))
+    for variable, column in enumerate(rows.T):
+        values, levels = np.unique(column), (rng.permutation(count) + 0.5) / count
+        if variables.ordered[variable] and len(values) > _FEW_VALUES:
+            drawn[:, variable] = 2 * levels - 1
+        else:
+            drawn[:, variable] = values[(levels * len(values)).astype(np.int64)]
+    return drawn

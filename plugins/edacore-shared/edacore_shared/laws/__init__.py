@@ -1,0 +1,1 @@
+"""Distributions in forms that can be sampled, scored, conditioned and saved."""
