@@ -30,6 +30,8 @@ T = TypeVar("T")
 _MOST_LASTING, _MOST_LASTING_BYTES = 1024, 2**26
 # Under noise a goal counts as met, and a gain as made, only by the mean of this many draws.
 _CONVINCING_DRAWS = 8
+# Below this many, the mean of a user's objective has to meet a goal with a margin.
+_CONCLUSIVE_DRAWS = 200
 # A gain under noise has to exceed this many standard errors, and this part of the noise itself.
 _GAIN_ERRORS, _GAIN_DEVIATIONS = 3.0, 0.1
 
@@ -174,6 +176,9 @@ class Run:
             doubt = race.deviations.values[0] * (_GAIN_ERRORS / math.sqrt(draws) + _GAIN_DEVIATIONS)
             if means.violations[0] <= 0:
                 ledger.note_best(race.sign * means.value(0), self.problem.least_gain, doubt)
-                self.limits.note_feasible(means.value(0))
+                # Looking again and again would end a run on the first lucky mean.
+                hasty = self.problem.is_users_own and draws < _CONCLUSIVE_DRAWS
+                error = race.deviations.values[0] / math.sqrt(draws)
+                self.limits.note_feasible(means.value(0) + hasty * race.sign * _GAIN_ERRORS * error)
             elif archive.outputs.violations[archive.order[0]] > 0:
                 ledger.advanced_at = ledger.improved_at  # it is still nearing feasible ground

@@ -170,3 +170,10 @@ def test_noise_that_a_batch_shares_is_no_edit(tmp_path):
             for _ in range(2)
         )
         assert again.value == first.value
+
+
+def test_a_lucky_mean_does_not_meet_a_target():
+    keywords = {"noisy": True, "target": 11.5, "max_evaluations": 1500, "algorithm": "umda"}
+    results = [solve(noisy(ones, seed, 4), 10, seed=seed, **keywords) for seed in range(5)]
+    assert {result.stop_reason for result in results} == {"max_evaluations"}
+    assert solve(noisy(ones, 0, 4), 10, **keywords | {"target": 7}).stop_reason == "target"

@@ -198,6 +198,10 @@ class Programs(Space):
             rows[:] = grow(tables, automaton, len(rows), rng, ramped_depths(tables, len(rows), rng))
         return genomes
 
+    def vary(self, genomes: Genomes, move: str, reach: float, rng: np.random.Generator) -> None:
+        """Grow each afresh: a changed column is no tree. The sampler `grafting` makes edits."""
+        genomes[:] = self.random(len(genomes), rng)
+
     def decode(self, genomes: Genomes) -> list[Program]:
         return [Program(self, genome) for genome in genomes.copy()]
 
