@@ -18,6 +18,9 @@ MOST_TRIALS = 256
 
 _STRING_STYLES = [(CHANGE, False), (SWAP, False)]
 _ORDER_STYLES = [(kind, near) for kind in (SWAP, INSERTION, REVERSAL) for near in (False, True)]
+# Among repeated items a near move passes easily and changes little, and so crowds out the others.
+# Only orders longer than this need it.
+_MOST_FOR_FAR_MOVES = 256
 _SIZES, _MOST_WAITING, _MOST_TERMS = 1024, 64, 2**18
 _FIRST_WEIGHT = 2.0
 # Until the objective has changed. Prices follow the temperature, so its unit does not matter.
@@ -57,6 +60,8 @@ def new_chain(columns: Columns, context: Context) -> Chain:
     variables["values"] = space.alphabet if space.family in STRINGS else np.iinfo(np.int64).max
     variables["turn"] = np.arange(space.width)
     styles = _ORDER_STYLES if space.family in ORDERS else _STRING_STYLES
+    if space.family == "multiset-permutation" and space.width <= _MOST_FOR_FAR_MOVES:
+        styles = [(kind, near) for kind, near in styles if not near]
     return Chain(
         numbers=numbers,
         outputs=outputs,
