@@ -162,3 +162,30 @@ def test_constraints_count():
     late = optimised(objective, 400, "cma").trials[-50:]
     centre = [statistics.median(trial.params[name] for trial in late) for name in ("x0", "x1")]
     assert centre == pytest.approx([2, -1], abs=0.4)  # without them, 1 and 1
+
+
+def branching(trial):
+    if trial.suggest_categorical("kind", ["flat", "deep"]) == "flat":
+        return 3 + trial.suggest_float("slope", -1, 1) ** 2
+    layers = trial.suggest_int("layers", 1, 3)
+    widths = [trial.suggest_float(f"width{i}", 0, 4) for i in range(layers)]
+    return (3 - layers) / 2 + sum((width - 1) ** 2 for width in widths) / 4
+
+
+def test_conditional_parameters_are_searched_and_not_drawn():
+    study = optimised(branching, 200)
+    assert study.best_value < 1e-4
+    assert study.sampler._survey.searched()[1] == {
+        "layers": {"kind": [1]},
+        "slope": {"kind": [0]},
+        "width0": {"kind": [1]},
+        "width1": {"layers": [1, 2]},
+        "width2": {"layers": [2]},
+    }
+
+
+def test_a_study_with_conditions_resumes():
+    study = optimised(branching, 15)
+    study = pickle.loads(pickle.dumps(study))
+    study.optimize(branching, 15)
+    assert [t.params for t in study.trials] == [t.params for t in optimised(branching, 30).trials]

@@ -33,11 +33,14 @@ def test_it_finds_features_that_help_only_together():
     assert selector.best_score_ == pytest.approx(1)
 
 
-def test_it_keeps_to_max_features_in_a_pipeline():
+@pytest.mark.parametrize(("algorithm", "family"), [("auto", "subset"), ("umda", "binary")])
+def test_it_keeps_to_max_features_in_a_pipeline(algorithm, family):
     y = 3 * X["a"] + 2 * X["e"] + X["j"]
     selector = lab.EdaFeatureSelector(LinearRegression(), max_features=2, cv=2, random_state=0)
+    selector.set_params(algorithm=algorithm)
     pipeline = make_pipeline(selector, LinearRegression()).fit(X, y)
     assert list(selector.get_feature_names_out()) == ["a", "e"]
+    assert selector.result_.space.family == family
     assert pipeline.score(X, y) > 0.9
     assert X["a"].to_numpy()[:2].tobytes() not in pickle.dumps(selector)
     assert list(lab.dependency_graph(selector.result_)) == list(X)

@@ -20,8 +20,9 @@ from edacore_shared.kernels.chain import Record, chance, pick, records
 NUMBERS = records("key draws cursor size least trials made tenures waiting seekers found", "noise")
 # tenure: it changes when the slot gets an item that is no stand-in, and what was known is void.
 SLOT = records("item tenure", "effect count")
-# turn: the slot that it was last offered. home, tenure: of its home, if that tenure still runs.
-ITEM = records("inside turn home tenure order", "effect count")
+# order: the item with this place in the cycle. turn: the slot that it was last offered.
+# home, tenure: of its home, if that tenure still runs. depth: its residual there.
+ITEM = records("inside turn home tenure order", "effect count depth")
 # made: the swaps that had been made when it was tried.
 PAIR = records("tenure item made", "residual")
 SWAP = records("slot item", "")
@@ -30,10 +31,16 @@ SWAP = records("slot item", "")
 _HOME, _DOUBT_UNTRIED, _DOUBT_TRIED = 3.0, 2.0, 1.5
 # A rise counts as at most so many deviations above the model.
 _OUTLIER = 6.0
-# The chance of a swap that the model rules out. The more counts, the slower an effect changes.
-_AUDITS, _SLOT_COUNTS, _ITEM_COUNTS, _NOISE_COUNTS = 0.03, 20, 4, 50
+# The chance of a swap that the model rules out.
+_AUDITS = 0.01
+# Estimates are means of about so many trials.
+_SLOT_COUNTS, _ITEM_COUNTS, _NOISE_COUNTS = 20, 6, 50
 # Trials for each slot before the model has a say; and the share that are drawn blindly after.
 _BLIND_TRIALS, _BLIND_SHARE = 3, 0.05
+# An item without a home is tried this often if every item has one. Luck starts at one in so many.
+_SEEKING, _FIRST_SEEKERS = 0.6, 20
+# A slot's effect keeps so many counts when a stand-in takes it.
+_KEPT_COUNTS = 5
 _DROPS, _MOST_DRAWS = 0.05, 400
 
 
@@ -129,7 +136,8 @@ def _promise(effects: Effects, swap: Record, threshold: float) -> float:
     else:
         doubt = _DOUBT_UNTRIED * numbers.noise * _spread(slot, item)
         if not _has_home(effects, item):
-            least = max(least, width * (numbers.found + 1) / (numbers.seekers + 20))
+            luck = (numbers.found + 1) / (numbers.seekers + _FIRST_SEEKERS)
+            least = max(least, _SEEKING * width * luck)
     return 1.0 if excess <= 0 else float(max(least, np.exp(-((excess / doubt) ** 2))))
 
 
@@ -139,8 +147,12 @@ def learn_swaps(effects: Effects, moves: Array, chosen: int) -> None:
     numbers, swaps = effects.numbers[0], effects.swaps
     for row in range(len(moves)):
         _observe(effects, swaps[row], moves[row].rise)
-        passed = moves[row].rise < 0 and swaps[row].slot != swaps[chosen].slot
-        if passed and numbers.waiting < len(effects.waiting):
+        passed = chosen >= 0 and moves[row].rise < 0 and swaps[row].slot != swaps[chosen].slot
+        if (
+            passed
+            and swaps[row].item < len(effects.items) - 1
+            and numbers.waiting < len(effects.waiting)
+        ):
             effects.waiting[numbers.waiting] = swaps[row]
             numbers.waiting += 1
     if chosen >= 0:
@@ -161,7 +173,12 @@ def _observe(effects: Effects, swap: Record, rise: float) -> None:
         numbers.seekers += 1
         numbers.found += at_home
     if at_home:
-        item.home, item.tenure = swap.slot, slot.tenure
+        rival = item.depth if _has_home(effects, item) and item.home != swap.slot else 0.0
+        if error < rival:
+            item.home, item.tenure, item.depth = swap.slot, slot.tenure, error
+        if rival:  # luck in two slots is rather the item's own worth
+            item.depth -= max(error, rival) / 2
+            item.effect += max(error, rival) / 2
     else:
         item.tenure = 0 if item.home == swap.slot else item.tenure
         if settled and numbers.noise > 0:
@@ -193,8 +210,9 @@ def _make(effects: Effects, swap: Record, rise: float) -> None:
     _seat(effects, swap.slot, swap.item, stands_in)
     slot.effect -= rise
     leaving, swap.item = effects.items[gone], gone
-    leaving.effect, leaving.count = entering.effect, 0
+    leaving.effect, leaving.count = entering.effect - rise, min(entering.count, 2)
     leaving.home, leaving.tenure = swap.slot, slot.tenure * stands_in
+    leaving.depth = entering.depth
     _remember(effects, swap, -rise)
 
 
@@ -202,7 +220,7 @@ def _make(effects: Effects, swap: Record, rise: float) -> None:
 def _seat(effects: Effects, index: int, item: int, stands_in: bool) -> None:
     numbers, slot, items = effects.numbers[0], effects.slots[index], effects.items
     items[slot.item].inside, items[item].inside = 0, item != len(items) - 1
-    slot.item, slot.count = item, min(slot.count, 5 if stands_in else 1)
+    slot.item, slot.count = item, min(slot.count, _KEPT_COUNTS if stands_in else 1)
     numbers.made += 1
     if not stands_in:
         numbers.tenures += 1
@@ -243,5 +261,6 @@ def _variances(slot: Record, item: Record) -> tuple[float, float]:
 
 @inline
 def _spread(slot: Record, item: Record) -> float:
+    """The usual error of a prediction, in units of `noise`."""
     of_slot, of_item = _variances(slot, item)
     return float(np.sqrt(of_slot + of_item + 0.5))

@@ -13,6 +13,7 @@ from edacore_shared.kernels.spanning import Adjacency, heaviest_forest
 _MOST_LINKED = 256
 # The most cells that one piece of a large sample takes.
 _PIECE = 2**20
+_LINKED_DRAWS = 6
 
 
 @dataclass
@@ -49,15 +50,25 @@ class Inclusions(Distribution):
         """
         (least, width), known = self.limits, len(self.seen)
         items = np.hstack([np.broadcast_to(self.seen, (count, known)), self._unseen(count, rng)])
-        margins = rng.logistic(size=items.shape)
-        if unseen := items.shape[1] - known:
-            margins[:, known:] += np.log(self.novelty / unseen)
-        _add_odds(margins, self.parents, self.odds)
+        sizes = (rng.choice(self.sizes, count) + rng.binomial(2, 0.5, count) - 1).clip(least, width)
+        margins, misses = np.empty(items.shape), np.full(count, np.inf)
+        # Cutting to size parts linked items, so the draw that is nearest to its size is kept.
+        for _ in range(_LINKED_DRAWS if (self.parents >= 0).any() else 1):
+            drawn = self._margins(items.shape, rng)
+            missed = np.abs(np.count_nonzero(drawn > 0, axis=1) - sizes)
+            margins[missed < misses], misses = drawn[missed < misses], np.minimum(missed, misses)
         best_first = np.argsort(-margins, axis=1)[:, :width]
         genomes = np.take_along_axis(items, best_first, axis=1).astype(np.int32)
-        sizes = rng.choice(self.sizes, count) + rng.binomial(2, 0.5, count) - 1
-        genomes[np.arange(width) >= sizes.clip(least, width)[:, None]] = self.items
+        genomes[np.arange(width) >= sizes[:, None]] = self.items
         return np.sort(genomes, axis=1)
+
+    def _margins(self, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+        """For the seen items, and after them for some unseen ones."""
+        margins = rng.logistic(size=shape)
+        if unseen := shape[1] - len(self.seen):
+            margins[:, -unseen:] += np.log(self.novelty / unseen)
+        _add_odds(margins, self.parents, self.odds)
+        return margins
 
     def _unseen(self, count: int, rng: np.random.Generator) -> Array:
         """For each sample, enough distinct items that are not among those seen."""
@@ -69,10 +80,10 @@ class Inclusions(Distribution):
 
     def edges(self) -> Array:
         children = np.flatnonzero(self.parents >= 0)
-        return np.column_stack([self.parents[children], children])
+        return self.seen[np.column_stack([self.parents[children], children])].astype(np.int64)
 
     def names(self) -> list[str]:
-        return [f"item {item}" for item in self.seen.tolist()]
+        return [f"item {item}" for item in range(self.items)]
 
 
 class InclusionForest(Model[Inclusions]):

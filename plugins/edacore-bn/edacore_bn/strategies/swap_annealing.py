@@ -15,7 +15,9 @@ from edacore_shared.strategies.modelled_annealing import ModelledAnnealing
 
 _MOST_PAIRS, _MOST_WAITING = 2**17, 8
 # The chain's temperature suits moves that are drawn blindly, of which far fewer pass.
-_HEAT = 0.2
+_HEAT = 0.6
+# In this last share of a planned budget the heat falls to nothing, as few swaps are left to try.
+_QUENCH = 0.6
 
 
 @dataclass
@@ -42,7 +44,7 @@ class ScreenedSwaps(State):
     def trials(self, genome: Genomes, records: Array, context: Context) -> Genomes:
         """Swaps that may pass their thresholds."""
         effects, trials = Effects(*self.effects), context.space.empty(len(records))
-        records["threshold"] *= _HEAT
+        records["threshold"] *= _HEAT * min(1, context.budget.share_left / _QUENCH)
         follow(effects, genome[0])
         draw_swaps(effects, records, trials)
         trials.sort(axis=1)

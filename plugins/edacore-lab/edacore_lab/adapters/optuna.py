@@ -8,7 +8,7 @@ from zlib import crc32
 import numpy as np
 
 import edacore as eda
-from edacore_lab.adapters.optuna_space import Parameters, Survey, constraints_of
+from edacore_lab.adapters.optuna_space import Conditions, Parameters, Survey, constraints_of
 from edacore_lab.extras import needing
 
 with needing("optuna"):
@@ -28,8 +28,9 @@ _STEP = "edacore:step"
 class EdaSampler(BaseSampler):
     """Samples a study's parameters with an edacore algorithm.
 
-    Conditional parameters, and those of the first trial, are drawn at random. Each trial records
-    its step of the search, so a resumed study goes on as if it had not stopped.
+    It learns from the trials which parameters depend on which. One that no trial has had yet is
+    drawn at random. Each trial records its step of the search, so a resumed study goes on as
+    if it had not stopped.
 
     Args:
         algorithm: a preset's name, or a table of parts.
@@ -65,7 +66,7 @@ class EdaSampler(BaseSampler):
             if study.study_name != self._study_name:
                 self._study_name, self._survey, self._search = study.study_name, Survey(), None
             self._survey.read(study.get_trials(deepcopy=False))
-            return self._survey.distributions()
+            return self._survey.searched()[0]
 
     def sample_relative(
         self, study: Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]
@@ -74,7 +75,7 @@ class EdaSampler(BaseSampler):
             return {}
         with self._lock:
             trials = study.get_trials(deepcopy=False)
-            task = _Task(study, search_space, sorted(self._survey.constraints), self._algorithm)
+            task = _Task(study, search_space, self._survey, self._algorithm)
             search = self._search
             if search is None or search.task.name != task.name:
                 search = _Search.latest(task, trials)
@@ -116,19 +117,27 @@ class _Task:
         self,
         study: Study,
         distributions: dict[str, BaseDistribution],
-        constraints: list[str],
+        survey: Survey,
         algorithm: Any,
     ) -> None:
-        self.distributions, self.constraints, self.algorithm = distributions, constraints, algorithm
+        self.distributions, self.algorithm = distributions, algorithm
+        self.constraints = sorted(survey.constraints)
+        # Another thread may have surveyed more trials since the distributions were chosen.
+        self.when: Conditions = {
+            name: condition
+            for name, condition in survey.searched()[1].items()
+            if all(survey.searches(each, distributions.get(each)) for each in (name, *condition))
+        }
         self.directions = [direction.name.lower() for direction in study.directions]
-        self.name = crc32(ascii([distributions, constraints]).encode() + eda.json_bytes(algorithm))
+        described = [distributions, self.constraints, *self.when.items()]
+        self.name = crc32(ascii(described).encode() + eda.json_bytes(algorithm))
 
 
 class _Search:
     """One run of the algorithm. A step tells it of finished trials and asks for one solution."""
 
     def __init__(self, task: _Task, seed: int, since: int) -> None:
-        self.task, self._parameters = task, Parameters(task.distributions)
+        self.task, self._parameters = task, Parameters(task.distributions, task.when)
         self._origin = {"task": task.name, "seed": seed, "since": since}
         self._rng = np.random.default_rng(seed)
         self._told: set[int] = set()

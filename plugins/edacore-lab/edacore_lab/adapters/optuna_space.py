@@ -2,6 +2,7 @@
 
 import copy
 import math
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +17,11 @@ with needing("optuna"):
 
 # A parameter or a range that so many trials in a row have had is taken to be there to stay.
 _SETTLED = 3
+# An integer with more values than this is not taken for the switch of a condition.
+_MOST_SWITCH_VALUES = 64
+
+# As the `when` of a `Mixed` space, in the numbers that stand for parameters' values.
+Conditions = dict[str, dict[str, list[int]]]
 
 
 class Survey:
@@ -25,6 +31,10 @@ class Survey:
         self.constraints: set[str] = set()
         self._seen: set[int] = set()
         self._ranges: dict[str, _Range] = {}
+        # Sets of trials, as bits: all, those with each parameter, and with each value of a switch.
+        self._all = 0
+        self._having: dict[str, int] = defaultdict(int)
+        self._by_value: dict[str, dict[float, int]] = defaultdict(lambda: defaultdict(int))
 
     def read(self, trials: list[FrozenTrial]) -> None:
         """Take in those that it has not seen."""
@@ -32,19 +42,65 @@ class Survey:
             if trial.state == TrialState.COMPLETE and trial.number not in self._seen:
                 self._seen.add(trial.number)
                 self.constraints.update(constraints_of(trial))
+                self._all |= (bit := 1 << trial.number)
                 for name, distribution in trial.distributions.items():
                     self._ranges.setdefault(name, _Range(distribution, distribution))
+                    self._having[name] |= bit
+                    if _can_switch(distribution):
+                        value = distribution.to_internal_repr(trial.params[name])
+                        self._by_value[name][value] |= bit
                 for name, known in self._ranges.items():
                     known.note(trial.distributions.get(name))
 
-    def distributions(self) -> dict[str, BaseDistribution]:
-        """Those of the parameters that every trial has had since they were added."""
-        least = min(_SETTLED, len(self._seen))
-        return {
-            name: known.searched
-            for name, known in sorted(self._ranges.items())
-            if known.trials >= least and not known.conditional and not known.searched.single()
-        }
+    def searched(self) -> tuple[dict[str, BaseDistribution], Conditions]:
+        """The parameters to search, and the conditions of those that only some trials have.
+
+        A parameter counts if every trial since it was added has had it, or if one other parameter
+        tells in every trial whether it is there.
+        """
+        found: dict[str, BaseDistribution] = {}
+        when: Conditions = {}
+        # A parent is in more trials than its child, or in the same.
+        for name in sorted(self._ranges, key=lambda each: (-self._having[each].bit_count(), each)):
+            known = self._ranges[name]
+            if known.searched.single():
+                continue
+            parents = found if self._having[name] != self._all else ()
+            conditions = ({each: self._opening(each, name)} for each in parents)
+            if condition := next((each for each in conditions if all(each.values())), None):
+                when[name] = condition
+            elif known.conditional or known.trials < min(_SETTLED, len(self._seen)):
+                continue
+            found[name] = known.searched
+        return dict(sorted(found.items())), dict(sorted(when.items()))
+
+    def searches(self, name: str, distribution: Any) -> bool:
+        """Whether this is the range in which the parameter is to be searched."""
+        return bool(self._ranges[name].searched == distribution)
+
+    def _opening(self, parent: str, name: str) -> list[int]:
+        """The numbers of `parent` with which, and only with which, trials have had `name`."""
+        axis, having = _Axis(self._ranges[parent].searched), self._having[name]
+        if not _can_switch(axis.of):
+            return []
+        by_value = self._by_value[parent]
+        values = sorted(value for value, trials in by_value.items() if trials & having)
+        ordered = not isinstance(axis.of, CategoricalDistribution)
+        if ordered and values:  # as for the width of a third layer, which needs three or more
+            values = [value for value in by_value if value >= values[0]]
+        if sum(by_value[value] for value in values) != having:
+            return []
+        if not ordered:
+            return [int(value) for value in values]
+        return list(
+            range(max(0, int(axis.number(min(values)))), int(axis.number(axis.of.high)) + 1)
+        )
+
+
+def _can_switch(distribution: Any) -> bool:
+    if isinstance(distribution, IntDistribution) and not distribution.log:
+        return bool(distribution.high - distribution.low < _MOST_SWITCH_VALUES * distribution.step)
+    return isinstance(distribution, CategoricalDistribution)
 
 
 @dataclass
@@ -87,21 +143,29 @@ def constraints_of(trial: FrozenTrial) -> dict[str, float]:
 class Parameters:
     """Turns a trial's parameters into a solution of `space`, and back."""
 
-    def __init__(self, distributions: dict[str, BaseDistribution]) -> None:
+    def __init__(self, distributions: dict[str, BaseDistribution], when: Conditions) -> None:
         self._axes = {name: _Axis(each) for name, each in distributions.items()}
-        self.space = _joined({name: axis.space for name, axis in self._axes.items()})
+        members = {name: axis.space for name, axis in self._axes.items()}
+        self.space = eda.Mixed(members, when=when) if when else _joined(members)
 
     def of(self, solution: Any) -> dict[str, Any]:
         """The parameters that a solution stands for."""
-        numbers = solution.values() if isinstance(solution, dict) else solution.tolist()
-        return {k: axis.value(x) for (k, axis), x in zip(self._axes.items(), numbers, strict=True)}
+        if not isinstance(solution, dict):
+            solution = dict(zip(self._axes, solution.tolist(), strict=True))
+        return {name: self._axes[name].value(number) for name, number in solution.items()}
 
     def solution(self, parameters: dict[str, Any]) -> Any:
-        """None if a parameter is missing or out of range."""
-        if not all(k in parameters and axis.holds(parameters[k]) for k, axis in self._axes.items()):
+        """None if an active parameter is missing, or any is out of range."""
+        given = {name: axis for name, axis in self._axes.items() if name in parameters}
+        if not all(axis.holds(parameters[name]) for name, axis in given.items()):
             return None
-        numbers = {name: axis.number(parameters[name]) for name, axis in self._axes.items()}
-        return numbers if isinstance(self.space, eda.Mixed) else np.array(list(numbers.values()))
+        numbers = {name: axis.number(parameters[name]) for name, axis in given.items()}
+        solution = numbers if isinstance(self.space, eda.Mixed) else np.array([*numbers.values()])
+        try:
+            self.space.encode([solution])
+        except eda.InputError:
+            return None
+        return solution
 
 
 @dataclass(frozen=True)

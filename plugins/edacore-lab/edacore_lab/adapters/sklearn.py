@@ -1,6 +1,7 @@
 """A scikit-learn feature selector."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any, Self
 from zlib import crc32
@@ -71,21 +72,33 @@ class EdaFeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # t
         )
         size = X.shape[1]
         subsets = _Subsets(self.estimator, X, y, folds, self.scoring, self.penalty)
-        result = self._search(subsets, size, _Trim(self.max_features or size))
+        space = self._space(size)
+        result = self._search(replace(subsets, by_mask=isinstance(space, eda.Binary)), space)
         tied = [each.x for each in result.solutions if each.value == result.value]
-        self.support_ = min(tied, key=np.sum).astype(bool)
+        chosen = map(np.flatnonzero, tied) if isinstance(space, eda.Binary) else tied
+        self.support_ = np.isin(np.arange(size), min(chosen, key=len))
         self.best_score_ = result.value + self.penalty * self.support_.sum()
         self.result_ = _detached(result, getattr(self, "feature_names_in_", None))
         return self
 
-    def _search(self, subsets: "_Subsets", size: int, trim: "_Trim") -> eda.Result:
+    def _space(self, size: int) -> eda.Space:
+        """Subsets within `max_features`; or masks, without a limit or for a model of bits."""
+        if self.max_features is not None and self.max_features < size:
+            subsets = eda.Subset(size, (1, int(self.max_features)))
+            with suppress(eda.ConfigError):
+                eda.compose(self.algorithm, eda.Problem(subsets))
+                return subsets
+        return eda.Binary(size)
+
+    def _search(self, subsets: "_Subsets", space: eda.Space) -> eda.Result:
+        trim = _Trim(self.max_features or space.width)
         try:
             result = eda.maximize(
                 subsets,
-                eda.Binary(size),
+                space,
                 algorithm=self.algorithm,
-                repair=trim,
-                initial=np.ones(size, np.int64),
+                repair=trim if subsets.by_mask else None,
+                initial=np.ones(space.width, np.int64) if subsets.by_mask else None,
                 cache=True,
                 max_evaluations=self.max_evaluations,
                 workers=effective_n_jobs(self.n_jobs),
@@ -116,12 +129,14 @@ class _Subsets:
     folds: list[Any]
     scoring: Any
     penalty: float
+    by_mask: bool = True
 
-    def __call__(self, mask: Array) -> float:
-        columns = self.X[:, np.flatnonzero(mask)]
+    def __call__(self, solution: Array) -> float:
+        chosen = np.flatnonzero(solution) if self.by_mask else solution
+        columns = self.X[:, chosen]
         options = {"cv": self.folds, "scoring": self.scoring, "error_score": "raise"}
         scores = cross_val_score(self.estimator, columns, self.y, **options)
-        return float(scores.mean() - self.penalty * mask.sum())
+        return float(scores.mean() - self.penalty * len(chosen))
 
 
 @dataclass

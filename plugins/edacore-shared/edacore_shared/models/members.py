@@ -52,7 +52,7 @@ class MemberDistributions(Distribution):
     def edges(self) -> Array:
         """Those of the members whose graphs join variables."""
         pairs = zip(self.members, self.starts, strict=True)
-        found = [member.edges() + start for member, start in pairs if not member.names()]
+        found = [member.edges() + start for member, start in pairs if member.names() is None]
         return np.concatenate([super().edges(), *found])
 
 
