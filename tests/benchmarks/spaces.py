@@ -9,7 +9,7 @@ import numpy as np
 
 import edacore as eda
 from tests.benchmarks.harness import table, timed
-from tests.benchmarks.spaces_jobs import all_jobs, coverage, job_shop
+from tests.benchmarks.spaces_jobs import all_jobs, coverage, job_shop, tunings
 
 SEEDS = range(7)
 # The annealer's first and last temperature, over the mean change of its first 50 moves.
@@ -78,6 +78,44 @@ def against_annealing():
             "annealer": f"{annealer(space, objective, budget):.5g}",
             "`auto` with half": f"{auto(space, objective, budget // 2):.5g}",
         }
+
+
+def suggested(space, trial):
+    """The same conditional space, as Optuna's users write it. Parents are listed first."""
+    x = {}
+    for name, member in space.members.items():
+        if all(x.get(parent) in values for parent, values in space.when.get(name, {}).items()):
+            if isinstance(member, eda.Choice):
+                x[name] = trial.suggest_categorical(name, member.values)
+            else:
+                suggest = trial.suggest_float if isinstance(member, eda.Real) else trial.suggest_int
+                x[name] = suggest(name, member.low, member.high, log=member.log)
+    return x
+
+
+def study(space, objective, sampler, trials):
+    import optuna
+
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    made = optuna.create_study(sampler=sampler)
+    made.optimize(lambda trial: objective(suggested(space, trial)), trials)
+    return made.best_value
+
+
+@table("spaces-conditions")
+def conditions():
+    from optuna.samplers import RandomSampler, TPESampler
+
+    from edacore_lab import EdaSampler
+
+    for name, (space, objective) in tunings().items():
+        found = {
+            "random search, 100": [study(space, objective, RandomSampler(s), 100) for s in SEEDS],
+            "TPE, 100": [study(space, objective, TPESampler(seed=s), 100) for s in SEEDS],
+            "`auto`, 60": [auto(space, objective, 60, [s]) for s in SEEDS],
+            "`EdaSampler`, 60": [study(space, objective, EdaSampler(seed=s), 60) for s in SEEDS],
+        }
+        yield {"job": name} | {key: f"{median(values):.4g}" for key, values in found.items()}
 
 
 @table("spaces-growth")

@@ -148,6 +148,107 @@ def _composites(rng):
     }
 
 
+def _kernel_ridge(rng):
+    """The held-out error of kernel ridge regression, whose kernels have options of their own."""
+    points = rng.random((160, 5))
+    target = np.sin(3 * points[:, 0] * points[:, 1]) + points[:, 2] ** 2 + rng.normal(0, 0.05, 160)
+    gaps, products = np.abs(points[:, None] - points), points @ points.T
+    squares, sums = (gaps**2).sum(axis=2), gaps.sum(axis=2)
+
+    def error(x):
+        if x["kernel"] == "polynomial":
+            kernel = (products / 5 + x["offset"]) ** x["degree"]
+        elif x["kernel"] == "linear":
+            kernel = products + 1
+        else:
+            kernel = np.exp(-x["gamma"] * (squares if x["kernel"] == "gaussian" else sums))
+        weights = np.linalg.solve(kernel[:80, :80] + x["ridge"] * np.eye(80), target[:80])
+        return np.sqrt(np.mean((kernel[80:, :80] @ weights - target[80:]) ** 2))
+
+    members = {
+        "kernel": eda.Choice(["linear", "polynomial", "gaussian", "laplacian"]),
+        "ridge": eda.Real(1e-8, 100, log=True),
+        "gamma": eda.Real(1e-3, 100, log=True),
+        "degree": eda.Integer(2, 6),
+        "offset": eda.Real(0.01, 10, log=True),
+    }
+    polynomial = {"kernel": "polynomial"}
+    when = {"gamma": {"kernel": ["gaussian", "laplacian"]}, "degree": polynomial}
+    return eda.Mixed(members, when=when | {"offset": polynomial}), error
+
+
+@njit(cache=True)
+def _train(curvatures, rates, momentum, fading):
+    """The loss that these rates leave on a quadratic. With `fading`, steps are scaled as by Adam."""
+    loss = 0.0
+    for curvature in curvatures:
+        place, velocity, square = 1.0, 0.0, 0.0
+        for step, rate in enumerate(rates):
+            velocity = momentum * velocity + (1 - momentum) * curvature * place
+            square = fading * square + (1 - fading) * (curvature * place) ** 2
+            scale = np.sqrt(square / (1 - fading ** (step + 1))) + 1e-8 if fading else 1.0
+            place = min(max(place - rate * velocity / scale, -1e6), 1e6)
+        loss += curvature * place**2
+    return loss
+
+
+def _training():
+    """The logarithm of the loss after 60 steps of an optimiser with a schedule."""
+
+    def loss(x):
+        steps = np.arange(60)
+        rates = x["rate"] * x.get("decay", 1.0) ** (steps // x.get("period", 1))
+        momentum = x.get("momentum", x.get("beta", 0.0))
+        fading = 1 - x["forgetting"] if "forgetting" in x else 0.0
+        return np.log10(_train(np.geomspace(0.01, 10, 12), rates, momentum, fading) + 1e-12)
+
+    members = {
+        "kind": eda.Choice(["sgd", "adam", "rmsprop"]),
+        "rate": eda.Real(1e-4, 10, log=True),
+        "heavy": eda.Choice([False, True]),
+        "momentum": eda.Real(0, 0.99),
+        "beta": eda.Real(0, 0.99),
+        "forgetting": eda.Real(1e-4, 0.5, log=True),
+        "schedule": eda.Choice(["constant", "exponential", "steps"]),
+        "decay": eda.Real(0.3, 1),
+        "period": eda.Integer(2, 32, log=True),
+    }
+    when = {
+        "heavy": {"kind": "sgd"},
+        "momentum": {"heavy": True},
+        "beta": {"kind": "adam"},
+        "forgetting": {"kind": ["adam", "rmsprop"]},
+        "decay": {"schedule": ["exponential", "steps"]},
+        "period": {"schedule": "steps"},
+    }
+    return eda.Mixed(members, when=when), loss
+
+
+def _branches(rng):
+    """Four methods with three options each. The best method's options matter most."""
+    centres, floors = rng.uniform(0.2, 0.8, (4, 3)), [0.6, 0.0, 0.3, 0.9]
+    members = {"method": eda.Choice(range(4)), "shared": eda.Real(0, 1)}
+    members |= {f"{method}.{k}": eda.Real(0, 1) for method in range(4) for k in range(3)}
+    when = {name: {"method": int(name[0])} for name in list(members)[2:]}
+
+    def cost(x):
+        method = x["method"]
+        gaps = [x[f"{method}.{k}"] for k in range(3)] - centres[method]
+        return floors[method] + (3 - 2 * floors[method]) * gaps @ gaps + (x["shared"] - 0.3) ** 2
+
+    return eda.Mixed(members, when=when), cost
+
+
+def tunings():
+    """By name: a space with conditions, and an objective."""
+    rng = np.random.default_rng(13)
+    return {
+        "kernel ridge regression": _kernel_ridge(rng),
+        "optimiser and schedule": _training(),
+        "four methods": _branches(rng),
+    }
+
+
 def all_jobs():
     """By name: a space, an objective, and the annealer's budget."""
     subsets, repeats, composites = {}, {}, {}

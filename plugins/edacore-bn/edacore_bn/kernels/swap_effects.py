@@ -17,22 +17,26 @@ from edacore_shared.kernels.chain import Record, chance, pick, records
 # key, draws: the random stream. cursor: the place in `order`. size: the slots in use. least: the
 # least size. made: the swaps made. tenures: those given out. waiting: the swaps to be retried.
 # noise: the mean residual. seekers, found: the trials of items without a home, and those with luck.
-NUMBERS = records("key draws cursor size least trials made tenures waiting seekers found", "noise")
+NUMBERS = records(
+    "key draws cursor size least trials made tenures waiting seekers found noted", "noise"
+)
 # tenure: it changes when the slot gets an item that is no stand-in, and what was known is void.
-SLOT = records("item tenure", "effect count")
+# shift: the sum of what its swaps have added to its effect.
+SLOT = records("item tenure", "effect count shift")
 # order: the item with this place in the cycle. turn: the slot that it was last offered.
 # home, tenure: of its home, if that tenure still runs. depth: its residual there.
 ITEM = records("inside turn home tenure order", "effect count depth")
 # made: the swaps that had been made when it was tried.
 PAIR = records("tenure item made", "residual")
-SWAP = records("slot item", "")
+# rise: as measured, less the shift that its slot had then.
+SWAP = records("slot item", "rise")
 
 # In deviations: the residual that shows a home, and the doubt about untried and tried pairs.
 _HOME, _DOUBT_UNTRIED, _DOUBT_TRIED = 3.0, 2.0, 1.5
 # A rise counts as at most so many deviations above the model.
 _OUTLIER = 6.0
 # The chance of a swap that the model rules out.
-_AUDITS = 0.01
+_AUDITS = 0.002
 # Estimates are means of about so many trials.
 _SLOT_COUNTS, _ITEM_COUNTS, _NOISE_COUNTS = 20, 6, 50
 # Trials for each slot before the model has a say; and the share that are drawn blindly after.
@@ -41,7 +45,9 @@ _BLIND_TRIALS, _BLIND_SHARE = 3, 0.05
 _SEEKING, _FIRST_SEEKERS = 0.6, 20
 # A slot's effect keeps so many counts when a stand-in takes it.
 _KEPT_COUNTS = 5
-_DROPS, _MOST_DRAWS = 0.05, 400
+# The earlier trials that are fitted again after each, and the parts of an error that are mended.
+_REPLAYS, _SLOT_RATE, _ITEM_RATE = 8, 0.08, 0.2
+_DROPS, _MOST_DRAWS = 0.05, 1000
 
 
 class Effects(NamedTuple):
@@ -50,6 +56,7 @@ class Effects(NamedTuple):
     items: Array  # of ITEM, and one more for no item
     pairs: Array  # of PAIR: a hash table in which the later replaces the earlier
     swaps: Array  # of SWAP: the batch that is out
+    recent: Array  # of SWAP: a ring of the trials that the effects should explain
     waiting: Array  # of SWAP: those that passed while another was taken
 
 
@@ -183,7 +190,9 @@ def _observe(effects: Effects, swap: Record, rise: float) -> None:
         item.tenure = 0 if item.home == swap.slot else item.tenure
         if settled and numbers.noise > 0:
             error = min(error, _OUTLIER * numbers.noise * spread)
+        swap.rise = error + slot.effect + item.effect - slot.shift
         _adjust(numbers, slot, item, error)
+        _replay(effects, swap)
     _remember(effects, swap, rise)
 
 
@@ -202,13 +211,27 @@ def _adjust(numbers: Record, slot: Record, item: Record, error: float) -> None:
 
 
 @inline
+def _replay(effects: Effects, swap: Record) -> None:
+    """Note a trial, and fit some earlier ones again, which tends to their least squares."""
+    numbers, recent = effects.numbers[0], effects.recent
+    recent[numbers.noted % len(recent)] = swap
+    numbers.noted += 1
+    for _ in range(_REPLAYS):
+        earlier = recent[pick(numbers, min(numbers.noted, len(recent)))]
+        slot, item = effects.slots[earlier.slot], effects.items[earlier.item]
+        error = earlier.rise + slot.shift - slot.effect - item.effect
+        slot.effect += _SLOT_RATE * error
+        item.effect += _ITEM_RATE * error
+
+
+@inline
 def _make(effects: Effects, swap: Record, rise: float) -> None:
     """Afterwards `swap` is the way back."""
     slot, entering = effects.slots[swap.slot], effects.items[swap.item]
     stands_in = entering.home == swap.slot and _has_home(effects, entering)
     gone, rise = slot.item, rise if np.isfinite(rise) else 0.0
     _seat(effects, swap.slot, swap.item, stands_in)
-    slot.effect -= rise
+    slot.effect, slot.shift = slot.effect - rise, slot.shift - rise
     leaving, swap.item = effects.items[gone], gone
     leaving.effect, leaving.count = entering.effect - rise, min(entering.count, 2)
     leaving.home, leaving.tenure = swap.slot, slot.tenure * stands_in

@@ -13,6 +13,8 @@ from edacore_shared.local_search.moves import Moves
 from edacore_shared.local_search.new_chain import MOST_TRIALS
 from edacore_shared.strategies.modelled_annealing import ModelledAnnealing
 
+# The trials that are remembered, for each item and in all.
+_RECENT, _MOST_RECENT = 6, 2**15
 _MOST_PAIRS, _MOST_WAITING = 2**17, 8
 # The chain's temperature suits moves that are drawn blindly, of which far fewer pass.
 _HEAT = 0.6
@@ -39,7 +41,8 @@ class ScreenedSwaps(State):
         items["turn"] = rng.integers(space.width, size=len(items))
         pairs = np.zeros(min(len(slots) * len(items), _MOST_PAIRS), swap_effects.PAIR)
         swaps, waiting = (np.zeros(n, swap_effects.SWAP) for n in (MOST_TRIALS, _MOST_WAITING))
-        return cls((numbers, slots, items, pairs, swaps, waiting))
+        recent = np.zeros(min(_RECENT * len(items), _MOST_RECENT), swap_effects.SWAP)
+        return cls((numbers, slots, items, pairs, swaps, recent, waiting))
 
     def trials(self, genome: Genomes, records: Array, context: Context) -> Genomes:
         """Swaps that may pass their thresholds."""
