@@ -179,13 +179,14 @@ def _kernel_ridge(rng):
 
 @njit(cache=True)
 def _train(curvatures, rates, momentum, fading):
-    """The loss that these rates leave on a quadratic. With `fading`, steps are scaled as by Adam."""
+    """The loss left on a quadratic with rough slopes. `fading` scales steps as Adam does."""
     loss = 0.0
     for curvature in curvatures:
         place, velocity, square = 1.0, 0.0, 0.0
         for step, rate in enumerate(rates):
-            velocity = momentum * velocity + (1 - momentum) * curvature * place
-            square = fading * square + (1 - fading) * (curvature * place) ** 2
+            slope = curvature * place + 0.1 * np.sin(1e3 * curvature * (step + 1) ** 2)
+            velocity = momentum * velocity + (1 - momentum) * slope
+            square = fading * square + (1 - fading) * slope**2
             scale = np.sqrt(square / (1 - fading ** (step + 1))) + 1e-8 if fading else 1.0
             place = min(max(place - rate * velocity / scale, -1e6), 1e6)
         loss += curvature * place**2
@@ -200,7 +201,7 @@ def _training():
         rates = x["rate"] * x.get("decay", 1.0) ** (steps // x.get("period", 1))
         momentum = x.get("momentum", x.get("beta", 0.0))
         fading = 1 - x["forgetting"] if "forgetting" in x else 0.0
-        return np.log10(_train(np.geomspace(0.01, 10, 12), rates, momentum, fading) + 1e-12)
+        return np.log10(_train(np.geomspace(0.01, 10, 12), rates, momentum, fading))
 
     members = {
         "kind": eda.Choice(["sgd", "adam", "rmsprop"]),

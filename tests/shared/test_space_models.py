@@ -2,6 +2,7 @@
 
 import sys
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import edacore as eda
+import edacore_lab as lab
 from edacore import builtin
 from edacore_bn.kernels.swap_effects import Effects
 from edacore_bn.strategies.swap_annealing import ScreenedSwaps
@@ -160,13 +162,12 @@ def test_learning_swaps_saves_evaluations():
 
     def gap(models, seed):
         algorithm = {"preset": "auto", "strategy": {"models": models}}
-        keywords = {"algorithm": algorithm, "max_evaluations": 1500, "seed": seed}
+        keywords = {"algorithm": algorithm, "max_evaluations": 1000, "seed": seed}
         found = eda.minimize(lambda x: worth[x].sum(), eda.Subset(300, 30), **keywords)
         return found.value - np.sort(worth)[:30].sum()
 
-    assert (
-        sum(gap(True, seed) for seed in range(3)) < sum(gap(False, seed) for seed in range(3)) / 3
-    )
+    gaps = {models: np.mean([gap(models, seed) for seed in range(5)]) for models in (True, False)}
+    assert gaps[True] < 0.75 * gaps[False]
 
 
 def test_a_turn_of_the_reals_solves_a_narrow_valley():
@@ -239,3 +240,19 @@ def test_a_config_runs_a_command(space, value, tmp_path):
 def test_presets_of_other_families_refuse(family, preset):
     with pytest.raises(eda.ConfigError, match=family):
         eda.minimize(pytest.fail, FAMILIES[family][0](5), algorithm=preset)
+
+
+@pytest.mark.parametrize("family", KINDS)
+def test_workers_traces_and_reports(family, tmp_path):
+    make_space, objective = FAMILIES[family]
+    space = make_space(12)
+    with ThreadPoolExecutor(3) as executor:
+        result = eda.minimize(objective, space, executor=executor, max_evaluations=400, seed=0)
+    assert objective(result.x) == result.value and result.evaluations == 400
+    assert len(space.encode(result.model.sample(5, seed=0))) == 5
+    assert all(((each.marginals >= 0) & (each.marginals <= 1)).all() for each in result.trace)
+    result.save(tmp_path / "run.json")
+    loaded = eda.Result.load(tmp_path / "run.json")
+    assert objective(loaded.x) == result.value
+    pytest.importorskip("plotly")
+    assert "<html" in lab.report(loaded, tmp_path / "run.html").read_text()

@@ -21,15 +21,16 @@ NUMBERS = records(
     "key draws cursor size least trials made tenures waiting seekers found noted", "noise"
 )
 # tenure: it changes when the slot gets an item that is no stand-in, and what was known is void.
-# shift: the sum of what its swaps have added to its effect.
-SLOT = records("item tenure", "effect count shift")
+# shift: the sum of what its swaps have added to its effect. since: the trials that had been noted
+# when it last got an item by a jump, which voids its effect.
+SLOT = records("item tenure since", "effect count shift")
 # order: the item with this place in the cycle. turn: the slot that it was last offered.
 # home, tenure: of its home, if that tenure still runs. depth: its residual there.
 ITEM = records("inside turn home tenure order", "effect count depth")
 # made: the swaps that had been made when it was tried.
 PAIR = records("tenure item made", "residual")
-# rise: as measured, less the shift that its slot had then.
-SWAP = records("slot item", "rise")
+# noted: its number among those noted. rise: as measured, less the shift that its slot had then.
+SWAP = records("slot item noted", "rise")
 
 # In deviations: the residual that shows a home, and the doubt about untried and tried pairs.
 _HOME, _DOUBT_UNTRIED, _DOUBT_TRIED = 3.0, 2.0, 1.5
@@ -70,14 +71,20 @@ def follow(effects: Effects, genome: Array) -> None:
         numbers.size += item != none
     for slot in range(len(slots)):
         if items[slots[slot].item].inside == 1:
-            _seat(effects, slot, none, False)
+            _jump(effects, slot, none)
     slot = 0
     for item in genome:
         while items[item].inside == 2 and slots[slot].item != none:
             slot += 1
         if items[item].inside == 2:
-            _seat(effects, slot, item, False)
+            _jump(effects, slot, item)
         items[item].inside = item != none
+
+
+@inline
+def _jump(effects: Effects, index: int, item: int) -> None:
+    _seat(effects, index, item, False)
+    effects.slots[index].count, effects.slots[index].since = 0, effects.numbers[0].noted
 
 
 @jit(_nrt=False)
@@ -214,12 +221,14 @@ def _adjust(numbers: Record, slot: Record, item: Record, error: float) -> None:
 def _replay(effects: Effects, swap: Record) -> None:
     """Note a trial, and fit some earlier ones again, which tends to their least squares."""
     numbers, recent = effects.numbers[0], effects.recent
+    swap.noted = numbers.noted
     recent[numbers.noted % len(recent)] = swap
     numbers.noted += 1
     for _ in range(_REPLAYS):
         earlier = recent[pick(numbers, min(numbers.noted, len(recent)))]
         slot, item = effects.slots[earlier.slot], effects.items[earlier.item]
         error = earlier.rise + slot.shift - slot.effect - item.effect
+        error *= earlier.noted >= slot.since
         slot.effect += _SLOT_RATE * error
         item.effect += _ITEM_RATE * error
 
