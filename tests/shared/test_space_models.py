@@ -255,4 +255,5 @@ def test_workers_traces_and_reports(family, tmp_path):
     loaded = eda.Result.load(tmp_path / "run.json")
     assert objective(loaded.x) == result.value
     pytest.importorskip("plotly")
-    assert "<html" in lab.report(loaded, tmp_path / "run.html").read_text()
+    lab.report(loaded).save(tmp_path / "run.html")
+    assert "<html" in (tmp_path / "run.html").read_text()
