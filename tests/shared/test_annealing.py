@@ -30,11 +30,11 @@ def values(function, space, algorithm="auto", seeds=3, **keywords):
 
 @pytest.mark.parametrize("algorithm", ["auto", ALONE])
 def test_additive_outputs_are_solved_in_about_one_sweep(algorithm):
-    assert values(knapsack, eda.Binary(40), algorithm, max_evaluations=70) == best_packing()
+    assert values(knapsack, eda.Binary(40), algorithm, max_evaluations=80) == best_packing()
 
 
 def test_without_models_one_sweep_is_too_little():
-    assert values(knapsack, eda.Binary(40), BLIND, max_evaluations=70) > best_packing()
+    assert values(knapsack, eda.Binary(40), BLIND, max_evaluations=80) > best_packing()
 
 
 def test_an_additive_equality_is_met_while_maximising():
@@ -42,7 +42,7 @@ def test_an_additive_equality_is_met_while_maximising():
         lambda x: PROFITS @ x,
         eda.Binary(40),
         equalities=lambda x: x.sum() - 7,
-        max_evaluations=70,
+        max_evaluations=80,
         seed=0,
     )
     assert result.feasible and result.value == np.sort(PROFITS)[-7:].sum()

@@ -77,14 +77,15 @@ def test_the_graph_shows_the_traps(black_box):
     assert groups == np.arange(100).reshape(20, 5).tolist()
 
 
-def test_batches_keep_two_workers_busy():
+def test_a_pyramids_batches_keep_two_workers_busy():
     sizes = []
 
     def objective(x):
         sizes.append(len(x))
         return traps(x)
 
-    maximize(objective, eda.Binary(100), 2000, vectorized=True)
+    pyramid = {"preset": "auto", "strategy": "pyramid"}
+    maximize(objective, eda.Binary(100), 2000, vectorized=True, algorithm=pyramid, cache=False)
     assert sum(sizes) / sum(-(-size // 2) for size in sizes) > 1.93
 
 

@@ -47,7 +47,7 @@ def additive_change(chain: Chain, model: Additive, move: Record, k: int) -> floa
 
 
 @inline
-def additive_penalty(chain: Chain, model: Additive, move: Record, commit: bool) -> float:
+def additive_penalty(chain: Chain, model: Additive, move: Record, commit: np.bool_) -> float:
     """By how much the move raises the penalty of the additive constraints."""
     rise = 0.0
     for second in range(1 + is_swap(move)):

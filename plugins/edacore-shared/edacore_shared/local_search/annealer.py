@@ -13,12 +13,17 @@ from edacore_shared.kernels.move_effects import Effects
 from edacore_shared.local_search.moves import AdaptiveMoves, Moves
 from edacore_shared.local_search.new_chain import (
     MOST_TRIALS,
-    STRINGS,
     has_compiled_moves,
     new_chain,
     new_effects,
 )
-from edacore_shared.surrogates.additive import is_worth_a_table, output_matrix, survey, tabulate
+from edacore_shared.surrogates.additive import (
+    has_additive_model,
+    is_worth_a_table,
+    output_matrix,
+    survey,
+    tabulate,
+)
 
 # A batch is sized for this many trials to pass, as only one can be taken.
 _PASSES, _LEAST_TRIALS, _USUAL_MOST_TRIALS = 0.7, 4, 64
@@ -65,10 +70,10 @@ class Annealer(State):
         annealer._set_up(start, context)
         if not has_compiled_moves(context.space):
             annealer.moves = AdaptiveMoves.new(context.space)
-        if models and context.space.family in STRINGS:
+        if models and has_additive_model(context):
             chain, columns = Chain(*annealer.chain), annealer.columns
             found = yield from survey(start, columns, context)
-            if is_worth_a_table(found, chain, context):
+            if is_worth_a_table(found, context):
                 annealer.model = yield from tabulate(found, chain, columns, context)
         return annealer
 
@@ -95,10 +100,8 @@ class Annealer(State):
         """Take this solution's cost for a flat penalty, and never accept a move to it."""
         if not self.columns.constrained:
             numbers = Chain(*self.chain).numbers
-            numbers["wall"], numbers["changes"] = (
-                output_matrix(solution, Columns(), context)[0, 0],
-                0,
-            )
+            numbers["wall"] = output_matrix(solution, self.columns, context)[0, 0]
+            numbers["changes"] = 0
 
     def walk(self, count: int, rate: float, factor: float, context: Context) -> Steps[int]:
         """Evaluate about `count` moves, and give their number.

@@ -30,7 +30,7 @@ class BlackBoxAnnealing(LocalSearch):
         )
         if not len(batch):
             return batch
-        row = batch.costs.argmin(keepdims=True)
+        row = batch.costs.argmin(0, keepdims=True)
         start = yield from context.measure(batch.genomes[row])  # for its true outputs
         if "black-box-annealing" not in context.saved:
             made = yield from Annealer.new(start, context, self.models)

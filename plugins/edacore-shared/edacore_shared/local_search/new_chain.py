@@ -1,10 +1,10 @@
 """Sets up the records of an annealing chain for a space."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from edacore import Columns, Context, Space
+from edacore import Columns, Context, Discrete, Permutation, Space
 from edacore.kernels import random_key
 from edacore_shared.kernels import chain as chains
 from edacore_shared.kernels import move_effects
@@ -79,10 +79,10 @@ def new_effects(space: Space, wanted: bool) -> Effects:
     """Without terms if they are not `wanted`, or would be too many to learn."""
     side = count = 0
     if wanted and space.family in STRINGS:
-        side = int(space.alphabet.max())  # type: ignore[attr-defined]
+        side = cast(Discrete, space).largest_alphabet
         count = 2 * space.width * side * side
     elif wanted and space.family in ORDERS:
-        side = int(space.size)  # type: ignore[attr-defined]
+        side = cast(Permutation, space).size
         count = side * side
     terms = np.zeros(count if count <= _MOST_TERMS else 0, move_effects.TERM)
     terms["variance"] = move_effects.PRIOR_VARIANCE

@@ -27,6 +27,8 @@ _STALLED, _LEARNING = 1 / 4, 32
 _SWEEPS_FOR_INSIGHT = 130
 # The first anneal under constraints, or off a plateau: its most sweeps, and its part of the budget.
 _OPENING, _OPENING_OF_LEFT = 64, 1 / 10
+# One gain in a trial can be luck, as on a trap.
+_CONVINCING_GAINS = 2
 _CHILD = {"strategy": "annealing"}
 
 
@@ -37,6 +39,7 @@ class Turns(State):
         partner: the partner's own state.
         due: the run's evaluations at which annealing has its next trial; 0 before the start.
         tried_at: those at which annealing last had a turn.
+        level: whether the first generation ended on level ground, which speaks for annealing.
         rival: the cost that annealing reached first, while the partner has its turn to beat it.
         cooling: the anneal that is under way.
     """
@@ -46,6 +49,7 @@ class Turns(State):
     due: float = 0
     tried_at: int = 0
     generations: int = 0
+    level: bool = False
     rival: float | None = None
     annealer: Annealer | None = None
     cooling: Cooling | None = None
@@ -58,7 +62,7 @@ class AnnealingPortfolio(Strategy):
     uses the algorithm's other parts. Options that this strategy lacks go to the partner.
     """
 
-    partner: Strategy = Field("interleaved", validate_default=True, description="Any strategy.")  # type: ignore[assignment]
+    partner: Strategy = Field("interleaved", validate_default=True, description="Any strategy.")
     head_start: float = Field(
         512, gt=0, le=1e9, description="The most sweeps before annealing has its first trial."
     )
@@ -134,8 +138,11 @@ class AnnealingPortfolio(Strategy):
         if state.cooling is not None:
             return
         if state.generations == 1 and best_has_equals(context):
+            state.level = True
             yield from drift((yield from _at_best(state, context)), _child(context))
-        elif _has_stalled_late(context):
+            if context.budget.planned < _SWEEPS_FOR_INSIGHT * _sweep(context):
+                state.due = context.evaluations
+        elif _has_stalled_late(_LEARNING, context):
             yield from _begin(state, math.inf, context)
 
 
@@ -163,14 +170,14 @@ def _is_spared(context: Context) -> bool:
     """Whether a part of the partner has an insight, and the budget to follow it through."""
     parts = (part for _, part in context.algorithm.components() if isinstance(part, Insight))
     budget, needed = context.budget, _SWEEPS_FOR_INSIGHT * _sweep(context)
-    return budget.spent < needed <= budget.planned and any(
-        part.has_insight(context) for part in parts
-    )
+    affordable = budget.spent < needed <= budget.planned
+    return affordable and any(part.has_insight(context) for part in parts)
 
 
-def _has_stalled_late(context: Context) -> bool:
+def _has_stalled_late(sweeps: int, context: Context) -> bool:
+    """Whether the partner has had half of the budget, and so many sweeps, and gains no more."""
     budget = context.budget
-    earliest = max(_MOST_SHARE * budget.planned, _LEARNING * _sweep(context))
+    earliest = max(_MOST_SHARE * budget.planned, sweeps * _sweep(context))
     return budget.spent >= earliest and context.improved_at < (1 - _STALLED) * budget.spent
 
 
@@ -210,7 +217,7 @@ def _try_annealing(state: Turns, context: Context) -> Steps[float | None]:
     rival, state.rival = state.rival, None
     if rival is not None:
         leads = rival <= context.best.costs[0]
-    elif _has_stalled_late(context):
+    elif _has_stalled_late(_SWEEPS_FOR_INSIGHT, context):
         return math.inf
     else:
         spent, planned = context.budget.spent, context.budget.planned
@@ -221,9 +228,11 @@ def _try_annealing(state: Turns, context: Context) -> Steps[float | None]:
 
 
 def _gains(state: Turns, length: float, context: Context) -> Steps[bool]:
-    """Anneal from the best solution, and say whether that has beaten it."""
+    """Anneal from the best solution, and say whether that has beaten it by more than luck."""
     annealer, child = (yield from _at_best(state, context)), _child(context)
     trial = Cooling.start(annealer, max(length, _LEAST_TRIAL * _sweep(context)), child)
+    records = {trial.record}
     while not trial.finished:
         yield from trial.advance(annealer, child)
-    return bool(annealer.best.costs[0] < trial.record)
+        records.add(float(annealer.best.costs[0]))
+    return len(records) > (1 if state.level else _CONVINCING_GAINS)

@@ -8,8 +8,10 @@ import numpy as np
 from pydantic import Field
 
 from edacore import Algorithm, Array, Context, Problem, State, Steps, Strategy
+from edacore_shared.local_search.new_chain import STRINGS, sweep_length
 from edacore_shared.proposers.guided import GuidedProposer, guidance_of
 from edacore_shared.proposers.opening import opening_length
+from edacore_shared.surrogates.additive import proves_additive
 from edacore_shared.surrogates.evidence import Evidence
 from edacore_shared.surrogates.features import features_of
 
@@ -17,6 +19,8 @@ from edacore_shared.surrogates.features import features_of
 _ENOUGH_PER_VARIABLE = 100
 # On bits and orderings, annealing has caught up after this many evaluations.
 _LONGEST_WITHOUT_NUMBERS = 300
+# With fewer sweeps, annealing does better only if the objective is additive.
+_SWEEPS_TO_ANNEAL = 8
 # Without a budget evaluations may be cheap, so steps times features stay below this.
 _MOST_UNPLANNED_WORK = 40_000
 # A test of smoothness takes steps of this part of the ranges, and allows this relative error.
@@ -84,7 +88,10 @@ class Opening(Strategy):
             if _goes_on(state, context):
                 return _open(state, context)
             if state.steps:
-                context.offer(context.history.best)
+                # On strings, solutions that have not been climbed would mislead linkage learning.
+                best = context.history.best
+                alone = context.space.family in STRINGS and context.problem.objectives == 1
+                context.offer(best.best(1) if alone else best)
             state.following, state.over = self.then.start(context), True
         return self.then.step(state.following, context)
 
@@ -132,6 +139,9 @@ def _has_better(context: Context) -> Steps[bool]:
     features, known = features_of(context), Evidence.of(context.history.latest(), context)
     if not known.constraints.size or not known.worked.any():
         return False
+    space = context.space
+    if space.family in STRINGS and context.budget.planned < _SWEEPS_TO_ANNEAL * sweep_length(space):
+        return (yield from proves_additive(context))
     if not features.continuous:
         return not len(features.ordered) and context.budget.planned >= len(features.groups)
     start = known.take(known.order()[:1])

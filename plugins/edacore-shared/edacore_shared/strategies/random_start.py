@@ -2,10 +2,11 @@
 
 import math
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
-from edacore import Context, Genomes, Population, State, Steps
+from edacore import Context, Discrete, Genomes, Population, State, Steps
 from edacore_shared.local_search.annealer import Annealer
 from edacore_shared.local_search.new_chain import STRINGS
 
@@ -17,7 +18,7 @@ _FLAT_DRAWS = 16
 
 @dataclass
 class RandomStart(State):
-    """`level` is the first solution, and `draws` counts the solutions so far."""
+    """`level` is the first solution, `draws` counts them all, and `worst` is their highest cost."""
 
     draws: int = 0
     level: Population | None = None
@@ -38,16 +39,14 @@ class RandomStart(State):
     def draw(self, known: Population, context: Context) -> Steps[bool]:
         """Evaluate one more batch, and say whether costs differ by now, here or among `known`."""
         context.phase("sample")
-        if not len(known) or known.costs.min() == known.costs.max():
-            count = max(2 - self.draws, context.workers, min(self.draws // _GROWTH, _MOST_DRAWS))
-            genomes = context.draw_valid(lambda n: context.space.random(n, context.rng), count)
-            if context.space.family in STRINGS:
-                _skew(genomes, self.draws, context)
-            drawn = yield from context.measure(genomes)
-            context.count_candidates(count)
-            self.draws += count
-            known = drawn.join(known) if len(known) else drawn
-        self.worst = max(self.worst, float(known.costs.max()))
+        count = max(2 - self.draws, context.workers, min(self.draws // _GROWTH, _MOST_DRAWS))
+        genomes = context.draw_valid(lambda rows: context.space.random(rows, context.rng), count)
+        if context.space.family in STRINGS:
+            _skew(genomes, self.draws, context)
+        drawn = yield from context.measure(genomes)
+        context.count_candidates(count)
+        self.draws, self.worst = self.draws + count, max(self.worst, float(drawn.costs.max()))
+        known = drawn.join(known) if len(known) else drawn
         self.level = self.level or known.take(np.array([0]))
         self.best = known.best(1) if known.costs.min() < self.level.costs[0] else self.level
         return bool((known.costs != self.level.costs[0]).any())
@@ -64,7 +63,7 @@ class RandomStart(State):
 
 def _skew(genomes: Genomes, drawn: int, context: Context) -> None:
     """Give the 9th, 16th, 25th ... draw mostly one value, as a limit on a count may demand."""
-    rng, alphabet = context.rng, context.space.alphabet  # type: ignore[attr-defined]
+    rng, alphabet = context.rng, cast(Discrete, context.space).alphabet
     for root in range(max(3, math.isqrt(drawn) + 1), math.isqrt(drawn + len(genomes)) + 1):
         value, share = rng.integers(alphabet.max()), rng.random() ** (1 / 3)
         chosen = (rng.random(len(alphabet)) < share) & (value < alphabet)

@@ -1,18 +1,20 @@
 """Finds out which outputs of a string are sums over its variables, and tabulates those."""
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
-from edacore import Array, Columns, Context, Genomes, Outputs, Population, Steps
+from edacore import Array, Columns, Context, Discrete, Genomes, Outputs, Population, Steps
 from edacore_shared.kernels.additive import Additive
 from edacore_shared.kernels.chain import Chain, read_outputs
+from edacore_shared.local_search.new_chain import STRINGS
 
 _CROSSINGS = 3
 _MOST_EFFECTS = 2**22
 _BATCH_BYTES = 2**20
-# The table may take this share of the evaluations that are left.
-_MOST_OF_BUDGET = 0.7
+# The table may take this share of the evaluations that are left; or all but these, if it covers
+# every output.
+_MOST_OF_BUDGET, _LAST_ROUNDS = 0.7, 6
 # What an output may be off by: at least, and at most, a part of its size; and a part of its spread.
 _ROUNDING, _SINGLE_ROUNDING, _OF_SPREAD = 1e-12, 1e-5, 1e-4
 
@@ -60,14 +62,47 @@ def survey(start: Population, columns: Columns, context: Context) -> Steps[Surve
     return Survey(genomes, values, additive, tolerance)
 
 
-def is_worth_a_table(found: Survey, chain: Chain, context: Context) -> bool:
+def is_worth_a_table(found: Survey, context: Context) -> bool:
     """Whether some output varies and looks additive, and the table fits memory and budget."""
-    rows, budget = chain.variables["values"].sum(dtype=float), context.budget
+    rows = _table_rows(context)
+    most = (
+        _left(context) - _LAST_ROUNDS if found.additive.all() else _MOST_OF_BUDGET * _left(context)
+    )
     return bool(
         (found.additive & (found.values != found.values[:1]).any(axis=0)).any()
         and rows * len(found.additive) <= _MOST_EFFECTS
-        and rows - context.space.width <= _MOST_OF_BUDGET * (budget.planned - budget.spent)
+        and rows - context.space.width <= most
     )
+
+
+def proves_additive(context: Context) -> Steps[bool]:
+    """Whether the objective of a string is a sum, and the budget covers a table of it.
+
+    It surveys from the latest evaluation, and only if that could be so.
+    """
+    if not has_additive_model(context):
+        return False
+    # This survey and the annealer's own come first, with the draws that start it.
+    if _table_rows(context) - context.space.width + 7 * _CROSSINGS + _LAST_ROUNDS > _left(context):
+        return False
+    start = context.history.latest(1)
+    assert start.outputs is not None
+    found = yield from survey(start, start.outputs.columns, context)
+    return bool(found.additive[0]) and is_worth_a_table(found, context)
+
+
+def has_additive_model(context: Context) -> bool:
+    """Whether the space is a string, in which no repair undoes a change."""
+    space = context.space
+    return space.family in STRINGS and not space.has_invariant and context.problem.repair is None
+
+
+def _table_rows(context: Context) -> float:
+    return float(cast(Discrete, context.space).alphabet.sum(dtype=float))
+
+
+def _left(context: Context) -> float:
+    return context.budget.planned - context.budget.spent
 
 
 def tabulate(found: Survey, chain: Chain, columns: Columns, context: Context) -> Steps[Additive]:
