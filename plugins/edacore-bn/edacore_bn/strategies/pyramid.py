@@ -110,8 +110,9 @@ class Pyramid(Multistart):
         wave = yield from self._launch(state, arrivals, context)
         if not state.levels:
             state.levels.append(Level(wave.best(0)))
-        if len(arrivals):
-            _admit(state.levels[0], arrivals, np.ones(len(arrivals), bool), context)
+        if len(arrivals) > 1:  # the best has started the wave, and joins once it has climbed
+            others = np.arange(len(arrivals)) != arrivals.costs.argmin()
+            _admit(state.levels[0], arrivals, others, context)
         mixer = cast(Mixing, context.algorithm.sampler)
         rising, height = np.ones(len(wave), bool), 0
         while height < len(state.levels) or rising.any():
