@@ -17,10 +17,10 @@ from edacore_shared.local_search.new_chain import new_chain, new_effects
 NO_MODEL = Additive(np.empty((0, 0)), np.empty(0, np.int64), np.empty((0, 0), bool))
 
 
-def chain_on(space, temperature=1.0):
+def chain_on(space, temperature=1.0, columns=None):
     problem = SimpleNamespace(equality_tolerance=0.0)
     context = SimpleNamespace(space=space, problem=problem, rng=np.random.default_rng(0))
-    chain = new_chain(eda.Columns(), context)
+    chain = new_chain(columns or eda.Columns(), context)
     chain.numbers["temperature"] = temperature
     return chain
 
@@ -99,3 +99,22 @@ def test_the_best_of_a_batch_is_taken_and_the_others_that_pass_are_retried():
     trials = proposed(chain, effects, genome, 4)
     assert judge(chain, NO_MODEL, effects, np.array([[1], [-1], [-3], [np.inf]]), 1.0) == 2
     assert (proposed(chain, effects, trials[2], 1)[0] == trials[1] | trials[2]).all()
+
+
+def test_a_violated_sparse_constraint_draws_the_trials_to_its_own_variables():
+    space, genome = eda.Binary(40), np.zeros(40, np.uint8)
+    chain, effects = chain_on(space, 1e-9, eda.Columns(1, (0,))), new_effects(space, False)
+    # Each 1 costs 1. The constraint is not additive, and only variables 0 and 1 have changed it.
+    model = Additive(np.tile([[0.0, 0], [1, 0]], (40, 1)), NO_MODEL.reach, np.zeros((40, 2), bool))
+    model.matters[:2, 1], chain.violated[1] = True, True
+    chain.variables["code"], chain.variables["tried"] = 2 * np.arange(40), 9
+    chain.outputs["additive"], chain.outputs["support"] = [1, 0], 2
+    chain.outputs["value"], chain.outputs["price"] = [0, 1], 5
+    trials = np.empty((200, 40), np.uint8)
+    propose(chain, model, effects, genome, trials)
+    assert 0.9 < trials[:, :2].any(axis=1).mean() < 1
+
+    audit = trials[:, :2].any(axis=1).argmin()
+    values = np.column_stack([np.ones(200), np.arange(200) != audit]).astype(float)
+    judge(chain, model, effects, values, 1.0)
+    assert model.matters[:, 1].sum() == 3 and model.matters[trials[audit].argmax(), 1]
