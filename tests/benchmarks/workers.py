@@ -7,6 +7,7 @@ import tempfile
 import time
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from statistics import geometric_mean, median
 from typing import Any, NamedTuple
@@ -17,7 +18,7 @@ import numpy as np
 import edacore as eda
 from tests.benchmarks.harness import table, timed
 
-SEEDS = range(5)
+SEEDS = range(3)
 
 
 class Job(NamedTuple):
@@ -108,13 +109,14 @@ JOBS = {
     "two tours of 40": Job(eda.Permutation(40), lambda x: (_tour(x), _tour(x, 1)), (25, 25)),
 }
 
-ONE_OF_EACH = {
-    "reals": JOBS["sharp ridges, 10 reals"],
-    "mixed": JOBS["mixed, 12 variables"],
-    "bits": JOBS["spin glass, 100 bits"],
-    "permutation": JOBS["tour of 40"],
-    "two objectives": JOBS["two objectives, 10 reals"],
+_ONE_OF_EACH = {
+    "reals": "sharp ridges, 10 reals",
+    "mixed": "mixed, 12 variables",
+    "bits": "spin glass, 100 bits",
+    "permutation": "tour of 40",
+    "two objectives": "two objectives, 10 reals",
 }
+ONE_OF_EACH = {kind: JOBS[name] for kind, name in _ONE_OF_EACH.items()}
 
 
 def duration(rng):
@@ -196,35 +198,28 @@ def value_at(moment, course):
     return [best for _, best in itertools.takewhile(lambda pair: pair[0] <= moment, course)][-1]
 
 
-def one_workers_value(job):
-    return median(list(with_edacore(job, 1, 1000, seed))[-1][1] for seed in SEEDS)
+@cache
+def race(name):
+    """One worker's value after 1,000 evaluations, and the time in which 32 workers reach it."""
+    job = JOBS[name]
+    goal = median(list(with_edacore(job, 1, 1000, seed))[-1][1] for seed in SEEDS)
+    return goal, median(time_to(goal, with_edacore(job, 32, 50_000, 10 + seed)) for seed in SEEDS)
 
 
 @table("workers-sooner")
 def sooner():
-    """A run that misses the goal in 16,000 evaluations counts as no sooner than one worker."""
-    gains = []
-    for name, job in JOBS.items():
-        goal = one_workers_value(job)
-        moment = median(time_to(goal, with_edacore(job, 32, 16_000, 10 + seed)) for seed in SEEDS)
-        gains.append(max(1, 1000 / moment))
-        yield {"job": name, "one worker's value": goal, "32 workers, times sooner": gains[-1]}
-    yield {"job": "geometric mean", "value": "", "sooner": geometric_mean(gains)}
+    gains = [1000 / race(name)[1] for name in JOBS]
+    for name, gain in zip(JOBS, gains, strict=True):
+        yield {"job": name, "times sooner": gain}
+    yield {"job": "geometric mean", "times sooner": geometric_mean(gains) if all(gains) else 0}
 
 
 @table("workers-optuna")
 def beside_optuna():
-    for name, job in ONE_OF_EACH.items():
-        ours = [list(with_edacore(job, 32, 1000, seed)) for seed in range(3)]
-        theirs = [list(with_optuna(job, 32, 1000, seed)) for seed in range(3)]
-        goal = median(course[-1][1] for course in theirs)
-        moments = [median(time_to(goal, course) for course in side) for side in (ours, theirs)]
-        yield {
-            "job": name,
-            "edacore's value": median(course[-1][1] for course in ours),
-            "TPE's": goal,
-            "TPE's value is reached, times sooner": moments[1] / moments[0],
-        }
+    for name in _ONE_OF_EACH.values():
+        goal, moment = race(name)
+        theirs = value_at(moment, with_optuna(JOBS[name], 32, 50_000, 0))
+        yield {"job": name, "time": moment, "edacore's value": goal, "TPE's value": theirs}
 
 
 @contextmanager

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from edacore import Context, State
+from edacore_shared.kernels.chain import temperature_for
 
 # The parts of all worsening moves that are accepted as a cooling begins and ends.
-_FIRST_ACCEPTANCE, _LAST_ACCEPTANCE = 0.03, 0.001
+_FIRST_ACCEPTANCE, _LAST_ACCEPTANCE = 0.1, 0.002
 # The temperature is set from this many worsening moves, each time a quarter of them is new.
 _LOSSES = 256
 
@@ -36,8 +37,4 @@ class Cooling(State):
         if spent < self.end:
             progress = (spent - self.start) / (self.end - self.start)
             rate = _FIRST_ACCEPTANCE * (_LAST_ACCEPTANCE / _FIRST_ACCEPTANCE) ** progress
-            scale = np.median(losses)
-            trials = np.geomspace(1e-3, 1, 24)
-            with np.errstate(all="ignore"):
-                rates = np.exp(-losses / scale / trials[:, None]).mean(axis=1)
-            self.temperature = float(scale * np.interp(rate, rates, trials))
+            self.temperature = temperature_for(losses, rate)
