@@ -150,3 +150,10 @@ def test_the_bandit_favours_what_works_and_never_plays_an_arm_without_weight():
 def test_what_cannot_work_is_refused(proposer, fault):
     with pytest.raises(eda.ConfigError, match=fault):
         eda.Optimizer(eda.Binary(9), direction="minimize", algorithm={"proposer": proposer})
+
+
+def test_a_model_whose_samples_are_all_known_starts_again():
+    """Were it to give way to random solutions, a tenth of these would be so near the optimum."""
+    cma = {"name": "steady-state", "algorithm": {"model": "cma"}}
+    solutions = alone(eda.Integer(-60, 60, 2), lambda x: x @ x, 1200, algorithm={"proposer": cma})
+    assert np.mean([x @ x < 22**2 for x in solutions[-400:]]) > 0.3

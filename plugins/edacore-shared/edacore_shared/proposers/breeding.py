@@ -17,6 +17,9 @@ _GAINS = 16
 # The reward for a child that is no worse than its parent in all objectives is 1.
 _REWARD_FOR_FRONT = 0.25
 
+# Of a child that is out: its parent, the parent's costs, and the operator that made it.
+_Note = tuple[Genomes, list[float], int]
+
 
 @dataclass
 class Stock(State):
@@ -85,13 +88,12 @@ class _Brood:
         if vectors is not None:
             self.leaders = max(_FEWEST_PARENTS, int(pareto.undominated(vectors).sum()))
 
-    def draw(
-        self, count: int, attempt: int
-    ) -> tuple[Genomes, list[tuple[Genomes, list[float], int]]]:
+    def draw(self, count: int, attempt: int) -> tuple[Genomes, list[_Note]]:
         weights, vectors = np.ones(len(_OPERATORS)), _vectors(self.stock.parents)
         weights[_OPERATORS.index(_Brood.repeat_gain)] = bool(self.stock.gains) and not self.noisy
         weights[_OPERATORS.index(_Brood.shift)] = (self.highs > self.lows).any()
-        parts, notes = [], []
+        parts = []
+        notes: list[_Note] = []
         for operator, size in self.stock.bandit.parts(count, weights, self.rng):
             # Solutions at the ends and in the gaps of a front come first, and are drawn more often.
             rows = (self.leaders * self.rng.random(size) ** (1 if self.noisy else 1.5)).astype(int)

@@ -22,6 +22,8 @@ class Mixture(Proposer):
         for proposer in self.proposers:
             if proposer.objectives not in ("any", "several" if problem.objectives > 1 else "one"):
                 raise Unfit(f"one of its proposers is for {proposer.objectives} objective(s)")
+            if problem.space.family not in (proposer.spaces or [problem.space.family]):
+                raise Unfit(f"one of its proposers does not work on {problem.space.family} spaces")
             proposer.check(problem)
 
     def fill(self, count: int, context: Context) -> Steps[None]:

@@ -9,11 +9,11 @@ from pydantic import Field
 
 import edacore as eda
 from edacore import Context, Distribution, Genomes, Population, Problem, Proposer, State
-from edacore_shared.proposers.tracker import Tracker
+from edacore_shared.proposers.tracker import ATTEMPTS, Tracker
 
-# A generation waits for the results of this part of the workers.
-_SHARE_OF_WORKERS = 4
-# A model starts again after so many generations without a gain, and as many for each variable.
+# A population is at least this part of the workers. One that is kept is renewed in such parts.
+_SHARE_OF_WORKERS, _SHARE_REPLACED = 4, 4
+# An incremental model starts again after so many generations without gain, and so many a variable.
 _PATIENCE, _PATIENCE_PER_VARIABLE = 30, 3
 _MOST_DOUBLINGS = 5
 
@@ -43,7 +43,7 @@ class Stream(State):
 
 class SteadyState(Proposer):
     """Samples a model whenever a worker is free. A generation ends once enough results have
-    arrived, whichever they are, and the model starts again when it has converged."""
+    arrived, whichever they are, and an incremental model starts again when it has converged."""
 
     algorithm: dict[str, Any] = Field(
         description="A table of the model, and of any selection, sampler and replacement."
@@ -61,9 +61,12 @@ class SteadyState(Proposer):
             nothing = context.history.latest(0)
             context.saved["stream"] = _started(Stream(nothing, nothing), context.history.best, own)
         stream: Stream = context.saved["stream"]
+        _gather(stream, own)
         _learn(stream, own)
 
-        def draw(rows: int, _: int) -> tuple[Genomes, list[int]]:
+        def draw(rows: int, attempt: int) -> tuple[Genomes, list[int]]:
+            if attempt == ATTEMPTS - 1 and stream.incremental:  # all its samples are known
+                _start_elsewhere(stream, own)
             model, notes = stream.distribution, [stream.generation] * rows
             if model is None:
                 return own.space.random(rows, own.rng), notes
@@ -82,12 +85,14 @@ def _started(stream: Stream, near: Population, context: Context) -> Stream:
     return stream
 
 
-def _learn(stream: Stream, context: Context) -> None:
+def _start_elsewhere(stream: Stream, context: Context) -> None:
+    stream.starts += 1
+    _started(stream, Population(context.space.random(1, context.rng), np.zeros(1)), context)
+
+
+def _gather(stream: Stream, context: Context) -> None:
     results, notes = stream.tracker.news(context)
-    if not notes:
-        return
-    parts, width = context.algorithm, context.space.width
-    if stream.incremental:
+    if notes and stream.incremental:
         # Its update holds for its present samples. Of all others it gets only a leap of the run's
         # best, since a local search's small gains would draw it to one point again and again.
         wanted = np.array([note == stream.generation for note in notes])
@@ -97,23 +102,26 @@ def _learn(stream: Stream, context: Context) -> None:
         stream.run_best = min(stream.run_best, least)
         results = results.take(np.flatnonzero(wanted))
     stream.arrived = stream.arrived.join(results)
+
+
+def _learn(stream: Stream, context: Context) -> None:
+    """End the generation, if enough results have arrived."""
+    parts, arrived = context.algorithm, stream.arrived
     usual = parts.model.population(context.problem) << min(stream.starts, _MOST_DOUBLINGS)
     size = max(usual, context.workers // _SHARE_OF_WORKERS)
-    if len(stream.arrived) < (
-        size if stream.incremental or not len(stream.population) else size // 4
-    ):
+    replaces = len(stream.population) and not stream.incremental
+    if len(arrived) < (max(1, size // _SHARE_REPLACED) if replaces else size):
         return
-    if stream.incremental or not len(stream.population):
-        stream.population = stream.arrived if stream.incremental else stream.arrived.best(size)
+    if replaces:
+        stream.population = parts.replacement.replace(stream.population, arrived, context)
     else:
-        stream.population = parts.replacement.replace(stream.population, stream.arrived, context)
-    costs = sorted(stream.arrived.costs.tolist())
-    least, stream.spread = costs[0], costs[len(costs) // 2] - costs[0]
-    stream.idle, stream.best = (stream.idle + 1) * (least >= stream.best), min(least, stream.best)
-    stream.arrived, stream.generation = stream.arrived.best(0), stream.generation + 1
+        stream.population = arrived if stream.incremental else arrived.best(size)
+    costs = sorted(arrived.costs.tolist())
+    stream.idle = 0 if costs[0] < stream.best else stream.idle + 1
+    stream.best, stream.spread = min(costs[0], stream.best), costs[len(costs) // 2] - costs[0]
+    stream.arrived, stream.generation = arrived.best(0), stream.generation + 1
     selected = parts.selection.select(stream.population, context)
     stream.distribution = parts.model.learn(selected, stream.distribution, context)
-    stalled = stream.idle > _PATIENCE + _PATIENCE_PER_VARIABLE * width
+    stalled = stream.idle > _PATIENCE + _PATIENCE_PER_VARIABLE * context.space.width
     if stream.incremental and (stalled or stream.distribution.collapsed):
-        stream.starts += 1
-        _started(stream, Population(context.space.random(1, context.rng), np.zeros(1)), context)
+        _start_elsewhere(stream, context)

@@ -18,7 +18,7 @@ _MOST_KNOWN = 2**15
 # Entries of the genomes in flight.
 _MOST_COMPARED = 2**15
 # Each attempt draws this many times as many spare rows as the one before.
-_ATTEMPTS, _GROWTH, _MOST_SPARE = 4, 3, 512
+ATTEMPTS, _GROWTH, _MOST_SPARE = 4, 3, 512
 
 
 @dataclass
@@ -68,7 +68,7 @@ class Tracker(State):
         They are fewer if hardly any new one is left, unless noise makes a repeat worth its cost.
         """
         parts = [context.space.empty()]
-        for attempt, source in enumerate([draw] * _ATTEMPTS + [at_random(context)]):
+        for attempt, source in enumerate([draw] * ATTEMPTS + [at_random(context)]):
             if count:
                 spare = min(_MOST_SPARE, (count // 2 + 1) * _GROWTH**attempt)
                 parts.append(self.admit(*source(count + spare, attempt), count, context))

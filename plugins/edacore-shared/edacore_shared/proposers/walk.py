@@ -161,7 +161,7 @@ def _unstick(walk: Walk, context: Context) -> None:
 def _costs(walk: Walk, population: Population) -> Costs:
     if population.vectors is None:
         return population.costs
-    with np.errstate(over="ignore"):
+    with np.errstate(all="ignore"):
         return np.asarray((population.vectors * walk.weights).sum(axis=1))
 
 
