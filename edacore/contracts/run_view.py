@@ -25,11 +25,13 @@ class Budget(NamedTuple):
         spent: those that have finished.
         planned: `max_evaluations`; without it an estimate from `max_seconds`; else infinity.
         has_target: whether the user has named a value that is good enough.
+        hurried: whether workers have been kept waiting by the time that the algorithm takes.
     """
 
     spent: int
     planned: float
     has_target: bool
+    hurried: bool = False
 
     @property
     def share_left(self) -> float:

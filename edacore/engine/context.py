@@ -252,10 +252,9 @@ class RunContext(Context):
 
     @property
     def budget(self) -> Budget:
+        settings = self._ledger.settings
         return Budget(
-            self._ledger.evaluations,
-            self._ledger.settings.planned,
-            self._ledger.settings.has_target,
+            self._ledger.evaluations, settings.planned, settings.has_target, settings.hurried
         )
 
     @property

@@ -21,6 +21,7 @@ class Settings(State):
     workers: int = 1
     asynchronous: bool = False
     has_target: bool = False
+    hurried: bool = False
 
 
 @dataclass(slots=True)

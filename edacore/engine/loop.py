@@ -131,11 +131,12 @@ class Engine:
         batch.withdraw(rows)
         self._schedule.handed_out += queued - len(batch.queue)
 
-    def follow_workers(self, count: int) -> None:
-        """Tell an asynchronous run how many workers it has now."""
+    def follow_workers(self, count: int, kept_waiting: bool) -> None:
+        """Tell an asynchronous run how many workers it has now, and if it is too slow for them."""
         settings = self.run.ledger.settings
-        if self._started and settings.asynchronous and settings.workers != count:
-            self.adjust(replace(settings, workers=count))
+        changed = settings.workers != count or kept_waiting > settings.hurried
+        if self._started and settings.asynchronous and changed:
+            self.adjust(replace(settings, workers=count, hurried=settings.hurried or kept_waiting))
 
     def supply(self, count: int) -> None:
         """For ask and tell: have `count` rows to hand out, if the proposer may make up the rest."""

@@ -176,6 +176,5 @@ class Recorder:
 
 
 def _settings(event: Entry) -> Settings:
-    return Settings(
-        float(event["planned"]), event["workers"], event["asynchronous"], event["has_target"]
-    )
+    flags = event["asynchronous"], event["has_target"], event.get("hurried", False)
+    return Settings(float(event["planned"]), event["workers"], *flags)

@@ -9,6 +9,7 @@ from edacore.engine.batch import Piece
 from edacore.engine.loop import Engine
 from edacore.errors import ObjectiveError
 from edacore.execution.evaluator import Evaluator
+from edacore.execution.load import Load
 from edacore.execution.packing import sendable
 from edacore.execution.pool import Finished, TaskPool
 from edacore.objectives.command import program_of
@@ -32,7 +33,7 @@ class ParallelEvaluator(Evaluator):
             timeout=self.options.timeout,
             prepare=objective.compile,
         )
-        self._slowest = 0.0
+        self._slowest, self._load = 0.0, Load()
         self._requested_at = -1, 0  # the evaluations and the workers at that time
         with engine.run.clock.paused():  # workers import and compile
             self._pool.wait_ready()
@@ -47,7 +48,8 @@ class ParallelEvaluator(Evaluator):
     def run(self) -> None:
         engine, pool, failure = self.engine, self._pool, None
         while engine.waiting:
-            late = perf_counter() > engine.deadline and (pool.pending or engine.evaluations)
+            began = perf_counter()
+            late = began > engine.deadline and (pool.pending or engine.evaluations)
             if failure or late:
                 # Start nothing more, but keep what is already being paid for.
                 pool.drop_queued()
@@ -55,11 +57,14 @@ class ParallelEvaluator(Evaluator):
                     break
             else:
                 self._submit()
-            for finished in pool.finished(_POLL_SECONDS):
+            asked, arrived, answered = perf_counter(), pool.finished(_POLL_SECONDS), perf_counter()
+            for finished in arrived:
                 try:
                     self._collect(finished)
                 except ObjectiveError as error:
                     failure = failure or error
+            self._load.waiting += answered - asked
+            self._load.working += asked - began + perf_counter() - answered
         if failure:
             raise failure
         if engine.waiting:
@@ -77,7 +82,9 @@ class ParallelEvaluator(Evaluator):
 
     def _submit(self) -> None:
         engine, pool = self.engine, self._pool
-        engine.follow_workers(pool.size)
+        engine.follow_workers(
+            pool.size, self._load.calls_for_haste(pool.size, engine.run.limits.timed)
+        )
         # One solution a worker, however cheap, as each that is out was made without the others.
         if (now := (engine.evaluations, pool.size)) != self._requested_at:
             self._requested_at = now
@@ -93,17 +100,25 @@ class ParallelEvaluator(Evaluator):
 
     def _collect(self, finished: Finished) -> None:
         batch, rows, genomes = finished.tag
-        outcome = finished.result
         if finished.error is not None:
             outcome = self.objective.failure(finished.error)
         else:
+            outcome, seconds = finished.result
+            self._load.results += len(outcome.outputs)
+            self._load.evaluating += seconds
             self._slowest = max(self._slowest, finished.seconds)
             if not self.objective.batched:
                 self.pace(len(outcome.outputs), finished.seconds)
         self.accept(Piece(batch, rows[finished.part], genomes[finished.part]), outcome)
 
 
-def _evaluate(objective: Objective, genomes: Genomes) -> Outcome:
-    """Rows that prove slower than those before are handed back, so that few results wait here."""
-    outcome = objective(genomes, perf_counter() + ParallelEvaluator.piece_seconds)
-    return outcome if outcome.error is None else outcome._replace(error=sendable(outcome.error))
+def _evaluate(objective: Objective, genomes: Genomes) -> tuple[Outcome, float]:
+    """The outcome, and the seconds that it took.
+
+    Rows that prove slower than those before are handed back, so that few results wait here.
+    """
+    started = perf_counter()
+    outcome = objective(genomes, started + ParallelEvaluator.piece_seconds)
+    if outcome.error is not None:
+        outcome = outcome._replace(error=sendable(outcome.error))
+    return outcome, perf_counter() - started

@@ -222,17 +222,22 @@ def beside_optuna():
         yield {"job": name, "time": moment, "edacore's value": goal, "TPE's value": theirs}
 
 
+def _import_all():
+    """In a worker, which imports this module to find it."""
+    import edacore.execution.parallel  # noqa: F401
+
+
 @contextmanager
 def dask_workers(count):
     from distributed import Client
 
     options = {"n_workers": 2, "threads_per_worker": count // 2, "dashboard_address": None}
     with Client(**options, silence_logs=50) as client:
-        client.run(lambda: __import__("edacore.execution.parallel") and None)
+        client.run(_import_all)
         yield client
 
 
-def busy_share(job, executor, workers, mean, seconds=4.0, settling=0.5):
+def busy_share(job, executor, workers, mean, seconds=4.5, settling=1.0):
     """The part of their time that workers spend in the objective, from `settling` after its first
     call."""
     with tempfile.TemporaryDirectory() as folder:

@@ -16,6 +16,7 @@ import numpy as np
 import pytest
 
 import edacore as eda
+from edacore.execution.load import Load
 from edacore.state import bytes_of
 from tests.core.samples import same
 
@@ -171,3 +172,29 @@ def kill_fifty_times(folder):
     result = run(checkpoint=checkpoint, callback=lambda so_far: True)
     assert result.evaluations == len(eda.read_evaluations(checkpoint)) >= len(kept)
     assert result.value <= min(record["value"] for record in kept)
+
+
+@pytest.mark.parametrize(
+    ("load", "workers", "timed", "hurried"),
+    [
+        (Load(3, 1, 100, 20), 32, False, True),
+        (Load(1, 3, 100, 20), 32, False, False),
+        (Load(3, 1, 5, 1), 32, False, False),
+        (Load(3, 1, 100, 20), 2, False, False),
+        (Load(3, 1, 100, 0.01), 32, False, False),
+        (Load(3, 1, 100, 0.01), 2, True, True),
+    ],
+)
+def test_haste_is_called_for_only_where_it_gains(load, workers, timed, hurried):
+    assert load.calls_for_haste(workers, timed) == hurried
+
+
+def test_a_hurried_run_leaves_its_guided_opening_and_replays_that(tmp_path, monkeypatch):
+    monkeypatch.setattr("edacore_shared.proposers.opening.LONGEST", 1000)
+    monkeypatch.setattr(Load, "calls_for_haste", lambda load, *_: load.results > 10)
+    keywords = {"max_evaluations": 120, "seed": 0, "checkpoint": tmp_path}
+    with ThreadPoolExecutor(8) as threads:
+        result = eda.minimize(weighed, SPACE, executor=threads, **keywords)
+    with eda.Optimizer(SPACE, direction="minimize", **keywords) as resumed:
+        assert same(resumed.result, result)
+        assert "walk" in resumed._engine._script.context.scope.children["proposer"].saved

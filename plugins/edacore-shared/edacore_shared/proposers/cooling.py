@@ -24,7 +24,7 @@ class Cooling(State):
     losses: list[float] = field(default_factory=list)
 
     def begin(self, context: Context) -> None:
-        spent, planned, _ = context.budget
+        spent, planned = context.budget.spent, context.budget.planned
         self.start, self.end = spent, planned if planned < 3 * spent else 2 * spent
 
     def follow(self, spent: int) -> None:

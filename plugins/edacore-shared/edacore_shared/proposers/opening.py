@@ -19,6 +19,8 @@ _SHORTEST = 20
 
 def opening_length(budget: Budget) -> float:
     """How many of a run's first evaluations are guided."""
+    if budget.hurried:
+        return 0
     if budget.planned == math.inf:
         return 0 if budget.has_target else min(_UNPLANNED, LONGEST)
     length = _SMALL_BUDGET * min(1, _SMALL_BUDGET / budget.planned) ** 2
