@@ -64,12 +64,12 @@ class Limits:
     def remaining(self) -> float:
         return self.budget - self.ledger.calls - math.ceil(self.ledger.work) - self.reserved
 
-    def note_feasible(self, value: float) -> None:
-        """Compare the best value with the goals. Python compares huge integers exactly."""
+    def goal_met_by(self, value: float) -> str | None:
+        """The first goal that a feasible value meets. Python compares huge integers exactly."""
         met = (
             name for name, goal in self._goals.items() if self._sign * value <= self._sign * goal
         )
-        self.reached = next(met, None)
+        return next(met, None)
 
     def replanned(self, evaluations: int) -> int | None:
         """Now and then, the evaluations that the time limit will allow at the latest rate."""

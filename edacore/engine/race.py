@@ -69,11 +69,16 @@ class Race(State):
     def close_round(self) -> None:
         self.nominee, self.credit = self.nominee.best(0), 0.0
 
+    @property
+    def leader(self) -> int:
+        """The index of the contender that is most surely good."""
+        return int(self._order(surely=1)[0])
+
     def hopefuls(self, count: int) -> Array:
         """The contenders to draw `count` times in all: those that may yet prove the best."""
         hopeful = self._order(surely=-1)[:2]
-        if self.means.columns.constrained and (leader := self._order(surely=1)[0]) != hopeful[0]:
-            hopeful[1] = leader  # or those that lie right on a constraint would get every draw
+        if self.means.columns.constrained and self.leader != hopeful[0]:
+            hopeful[1] = self.leader  # or those right on a constraint would get every draw
         return np.resize(hopeful, count)
 
     def update(self, drawn: Array, outputs: Outputs) -> None:

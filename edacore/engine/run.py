@@ -31,7 +31,7 @@ _MOST_LASTING, _MOST_LASTING_BYTES = 1024, 2**26
 # Under noise a goal counts as met, and a gain as made, only by the mean of this many draws.
 _CONVINCING_DRAWS = 8
 # Below this many, the mean of a user's objective has to meet a goal with a margin.
-_CONCLUSIVE_DRAWS = 200
+CONCLUSIVE_DRAWS = 200
 # A gain under noise has to exceed this many standard errors, and this part of the noise itself.
 _GAIN_ERRORS, _GAIN_DEVIATIONS = 3.0, 0.1
 
@@ -64,6 +64,7 @@ class Run:
     Attributes:
         batches: those that wait for values, by number.
         answer: the costs and outputs with which a `yield` is being answered.
+        goal_in_doubt: whether the best mean under noise meets a goal, but not yet surely.
         deme: the last one that was stepped in the run's own space, for the trace.
     """
 
@@ -77,6 +78,7 @@ class Run:
         self.batches: dict[int, Batch] = {}
         self.answer = np.empty(0), Outputs.failures(0, problem.objectives)
         self.deme: DemeState | None = None
+        self.goal_in_doubt = False
         self.initial_draws = problem.space.empty()
         self._lasting: dict[str, Any] = {}
         self._lasting_bytes: dict[str, int] = {}
@@ -164,21 +166,26 @@ class Run:
     def review_best(self) -> None:
         """See whether the best is an advance, and whether it meets a goal."""
         race, archive, ledger = self.books.race, self.books.archive, self.ledger
+        self.goal_in_doubt = False
         if isinstance(archive, Front):
             ledger.advanced_at = ledger.improved_at
         elif race is None:
             best = archive.order[0]
             ledger.note_best(float(archive.costs[best]), self.problem.least_gain)
             if self.limits.has_goal and archive.outputs.violations[best] <= 0:
-                self.limits.note_feasible(archive.outputs.value(best))
+                self.limits.reached = self.limits.goal_met_by(archive.outputs.value(best))
         elif len((ranked := race.ranked())[2]) and ranked[2][0] >= _CONVINCING_DRAWS:
             means, draws = ranked[1].take(slice(1)), ranked[2][0]
             doubt = race.deviations.values[0] * (_GAIN_ERRORS / math.sqrt(draws) + _GAIN_DEVIATIONS)
             if means.violations[0] <= 0:
                 ledger.note_best(race.sign * means.value(0), self.problem.least_gain, doubt)
-                # Looking again and again would end a run on the first lucky mean.
-                hasty = self.problem.is_users_own and draws < _CONCLUSIVE_DRAWS
-                error = race.deviations.values[0] / math.sqrt(draws)
-                self.limits.note_feasible(means.value(0) + hasty * race.sign * _GAIN_ERRORS * error)
+                self._review_mean(means.value(0), race.deviations.values[0], draws)
             elif archive.outputs.violations[archive.order[0]] > 0:
                 ledger.advanced_at = ledger.improved_at  # it is still nearing feasible ground
+
+    def _review_mean(self, mean: float, deviation: float, draws: float) -> None:
+        """Without a margin, looking again and again would end a run on the first lucky mean."""
+        hasty = self.problem.is_users_own and draws < CONCLUSIVE_DRAWS
+        margin = hasty * self.problem.sign * _GAIN_ERRORS * deviation / math.sqrt(draws)
+        self.limits.reached = self.limits.goal_met_by(mean + margin)
+        self.goal_in_doubt = not self.limits.reached and bool(self.limits.goal_met_by(mean))

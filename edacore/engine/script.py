@@ -15,7 +15,7 @@ from edacore.engine.context import RunContext, Scope
 from edacore.engine.gate import Gate, NoiseNoticed, Task
 from edacore.engine.limits import Halt
 from edacore.engine.race import LEAST_ROUND, SHARE, Race
-from edacore.engine.run import Run
+from edacore.engine.run import CONCLUSIVE_DRAWS, Run
 from edacore.errors import ConfigError
 from edacore.outputs import Outputs
 from edacore.population import Population
@@ -134,6 +134,7 @@ class Script:
         if run.books.race is not None and run.books.race.due():
             yield from self.gate.serve(self._race(run.books.race.due()))
             run.review_best()
+            yield from self.gate.serve(self._confirm())
         if ledger.generations % ledger.history_stride == 0:
             ledger.note_generation(run.clock.seconds, run.best_feasible_value)
         self._trace()
@@ -160,6 +161,18 @@ class Script:
             race.update(drawn, self._run.answer[1])
             evaluations -= len(drawn)
         race.close_round()
+
+    def _confirm(self) -> Steps[None]:
+        """Draw the leader until it is clear whether it meets a goal."""
+        run, race = self._run, self._run.books.race
+        assert race is not None
+        for _ in range(CONCLUSIVE_DRAWS // LEAST_ROUND):
+            if not run.goal_in_doubt:
+                return
+            drawn = np.full(LEAST_ROUND, race.leader)
+            yield race.genomes[drawn]
+            race.update(drawn, run.answer[1])
+            run.review_best()
 
     def _at_random(self, count: int) -> Steps[None]:
         context = self.context
