@@ -154,6 +154,18 @@ def test_cities_carry_their_files_numbers_and_the_title_its_name(tmp_path):
     assert np.column_stack([line.x, line.y]).tolist() == [cities[int(n)] for n in line.hovertext]
 
 
+def test_a_saved_run_shows_which_variables_matter(tmp_path):
+    space = {name: eda.Real(-1, 1) for name in ("idle", "<b>", "slight")}
+    options = {"algorithm": "cma", "seed": 1, "max_evaluations": 200}
+    eda.minimize(lambda x: 3 * x["<b>"] ** 2 + x["slight"] ** 2, space, **options).save(
+        tmp_path / "run.json"
+    )
+    page = lab.report(result := eda.Result.load(tmp_path / "run.json"))
+    ((plot,),) = [each.figures for each in page.sections if each.heading.startswith("Which")]
+    assert plot.layout.yaxis.ticktext[:2] == ("&lt;b&gt;", "slight")
+    assert list(plot.data[0].x[:2]) == list(result.importance().values())[:2]
+
+
 def test_a_regression_shows_its_fit_and_its_sizes_and_no_genes(tmp_path):
     t = np.linspace(0, 5, 80)
     result = short({"name": "regression", "data": {"t": t, "y": np.sin(t) + t**2}})

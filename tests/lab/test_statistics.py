@@ -150,6 +150,10 @@ def test_fronts_without_a_reference_point_are_measured_from_a_common_one():
     assert list(study.winners().iloc[0, 1:4]) == ["b", "clearly ahead of all", "hypervolume"]
 
 
+def test_a_study_without_a_finished_run_can_be_printed():
+    assert not repr(results()).strip()
+
+
 def test_an_unknown_cost_lists_the_choices():
     with pytest.raises(eda.InputError, match=r"choose from: .*evaluations"):
         results(run("a", 1)).speedups("time")

@@ -23,10 +23,15 @@ def as_text(table: pd.DataFrame) -> pd.DataFrame:
     """The table's cells as strings, without its empty columns.
 
     Columns named `low` and `high`, or ending so, join the one before them as its interval.
+    Each problem's rows get the digits that they need.
     """
     table = table.reset_index(drop=True)
     names, shown = list(table), {}
-    whole = [table.index] if "problem" not in table else table.groupby("problem").groups.values()
+    whole = (
+        [table.index]
+        if "problem" not in table
+        else table.groupby(table["problem"].map(str)).groups.values()
+    )
     for place, name in enumerate(names):
         bounds = names[place + 1 : place + 3] if _is_interval(names[place + 1 : place + 3]) else []
         within = any(_is_interval(names[at : at + 2]) for at in (place - 1, place) if at > 0)

@@ -2,7 +2,7 @@
 
 from edacore_lab.plots.model import model
 from edacore_lab.plots.regression import fit, trade_off
-from edacore_lab.plots.run import convergence, diversity, front, phases
+from edacore_lab.plots.run import convergence, diversity, front, importance, phases
 from edacore_lab.plots.solution import solution
 from edacore_lab.plots.study import curves, fronts, scaling, speedups, successes
 
@@ -13,6 +13,7 @@ __all__ = [
     "fit",
     "front",
     "fronts",
+    "importance",
     "model",
     "phases",
     "scaling",

@@ -12,6 +12,7 @@ from edacore_lab.plots.style import BLUE, LOG_AXIS, as_json, figure, hover, text
 # Values that span more than this factor get a logarithmic axis.
 _WIDE = 1000
 _MOST_HOVERS = 2000
+_MOST_BARS = 20
 
 
 def convergence(result: eda.Result) -> go.Figure:
@@ -88,9 +89,24 @@ def objective_names(directions: Iterable[str]) -> list[str]:
     return [f"objective {number} ({way})" for number, way in enumerate(directions)]
 
 
+def importance(result: eda.Result, objective: int = 0) -> go.Figure:
+    """The variables with the largest shares in `result.importance`."""
+    shares = {name: share for name, share in result.importance(objective).items() if share > 0}
+    title = "Importance" + (
+        "" if isinstance(result.direction, str) else f" for objective {objective}"
+    )
+    title += f": {_MOST_BARS} of {len(shares):,} variables" if len(shares) > _MOST_BARS else ""
+    return _bars(title, "share of the variation", [*shares.items()][:_MOST_BARS])
+
+
 def phases(result: eda.Result) -> go.Figure:
     """The time in each phase."""
-    names = sorted(result.timings, key=result.timings.__getitem__)
-    seconds = [result.timings[name] for name in names]
-    bars = go.Bar(x=seconds, y=[text(name) for name in names], orientation="h")
-    return figure("Time by phase", "seconds", "", bars)
+    return _bars("Time by phase", "seconds", sorted(result.timings.items(), key=lambda p: -p[1]))
+
+
+def _bars(title: str, unit: str, named: list[tuple[Any, float]]) -> go.Figure:
+    """From the top down."""
+    places, names = [*range(len(named), 0, -1)], [text(name) for name, _ in named]
+    bars = go.Bar(x=[size for _, size in named], y=places, orientation="h")
+    plot = figure(title, unit, "", bars).update_layout(height=130 + 18 * len(named))
+    return plot.update_yaxes(tickvals=places, ticktext=names, showgrid=False)

@@ -15,6 +15,7 @@ from edacore_lab.study.results import Results
 from edacore_lab.study.statistics import costs_by_size
 
 _POINTS = 100
+_MOST_TICKS = 8
 # These tell lines apart in grey print, and where the colours begin again.
 _DASHES = "solid", "dash", "dot", "dashdot"
 _SYMBOLS = "circle", "square", "diamond", "triangle-up", "x", "star"
@@ -99,7 +100,10 @@ def scaling(results: Results, cost: str = "evaluations") -> go.Figure:
         dash = _DASHES[problems.setdefault(problem, len(problems)) % len(_DASHES)]
         style = styles[algorithm] | {"name": text(f"{algorithm} on {problem}"), "line_dash": dash}
         plot.add_scatter(x=costs.index, y=costs, mode="lines+markers", showlegend=True, **style)
-    return plot.update_xaxes(LOG_AXIS).update_yaxes(LOG_AXIS)
+    sizes = sorted({int(size) for trace in plot.data for size in trace.x})
+    sizes = sizes[:: 1 + len(sizes) // _MOST_TICKS]
+    plot.update_xaxes(LOG_AXIS, tickvals=sizes, ticktext=[f"{size:,}" for size in sizes])
+    return plot.update_yaxes(LOG_AXIS)
 
 
 def _styles(results: Results) -> dict[str, dict[str, str]]:

@@ -22,6 +22,7 @@ with needing("paper"):
     from matplotlib.figure import Figure
 
 _INCHES = 5, 3.2
+_LETTERS_ACROSS = 60
 _DASHES = {"dash": "--", "dot": ":", "dashdot": "-."}
 _SYMBOLS = {"square": "s", "diamond": "D", "triangle-up": "^", "x": "X", "star": "*"}
 _STYLE: Any = {
@@ -72,16 +73,8 @@ def _redrawn(plot: Any) -> Figure:
     axes, layout = figure.add_subplot(), plot.layout
     draw = {"scatter": _scatter, "bar": _bars, "heatmap": _cells}
     drawn = [(draw[trace.type](axes, trace), trace) for trace in plot.data]
-    for own, axis in (layout.xaxis, axes.xaxis), (layout.yaxis, axes.yaxis):
-        axis.set_label_text(_words(own.title.text))
-        if own.type == "log":
-            axes.set(**{f"{axis.axis_name}scale": "log"})  # type: ignore[attr-defined]
-            low, high = axis.get_view_interval()
-            axis.set_major_formatter("{x:g}")
-            axis.set_minor_formatter("{x:g}" if high < 10 * low else "")
-        if own.ticktext:
-            tilt = {"rotation": 25, "ha": "right"} if axis is axes.xaxis else {}
-            axis.set_ticks(own.tickvals, [*map(_words, own.ticktext)], **tilt)
+    _scale(axes.xaxis, layout.xaxis)
+    _scale(axes.yaxis, layout.yaxis)
     for line in layout.shapes:
         axes.axhline(line.y0, color="black", linestyle=":", linewidth=0.8)
     if layout.yaxis.scaleanchor:
@@ -89,9 +82,27 @@ def _redrawn(plot: Any) -> Figure:
         axes.set_axis_off()
     named = {_words(trace.name): art for art, trace in drawn if trace.name and trace.fill is None}
     if named and layout.showlegend is not False:
-        columns = max(1, min(4, 60 // (8 + max(map(len, named)))))
+        columns = max(1, min(4, _LETTERS_ACROSS // (8 + max(map(len, named)))))
         figure.legend(named.values(), named, loc="outside upper left", ncols=columns, frameon=False)
     return figure
+
+
+def _scale(axis: Any, own: Any) -> None:
+    """Give Matplotlib's axis the name, scale, range and ticks of Plotly's."""
+    axis.set_label_text(_words(own.title.text))
+    if own.type == "log":
+        axis.axes.set(**{f"{axis.axis_name}scale": "log"})
+        low, high = axis.get_view_interval()
+        axis.set_major_formatter("{x:g}")
+        axis.set_minor_formatter("{x:g}" if high < 10 * low and not own.ticktext else "")
+    if own.range or own.rangemode == "tozero":
+        axis.axes.set(
+            **{f"{axis.axis_name}lim": own.range or (0, 1.05 * axis.get_data_interval()[1])}
+        )
+    if own.ticktext:
+        crowded = axis.axis_name == "x" and sum(map(len, own.ticktext)) > _LETTERS_ACROSS
+        tilt = {"rotation": 30, "ha": "right"} if crowded else {}
+        axis.set_ticks(own.tickvals, [*map(_words, own.ticktext)], **tilt)
 
 
 def _scatter(axes: Any, trace: Any) -> Any:
@@ -122,12 +133,14 @@ def _scatter(axes: Any, trace: Any) -> Any:
 
 
 def _bars(axes: Any, trace: Any) -> Any:
-    return axes.barh(range(len(trace.x)), trace.x, tick_label=[*map(_words, trace.y)])
+    return axes.barh(trace.y, trace.x)
 
 
 def _cells(axes: Any, trace: Any) -> Any:
     shades = LinearSegmentedColormap.from_list("", [colour for _, colour in trace.colorscale])
-    return axes.imshow(trace.z, shades, vmin=trace.zmin, vmax=trace.zmax, interpolation="none")
+    axes.invert_yaxis()
+    gaps = {"edgecolors": "white", "linewidth": 0.5 * trace.xgap}
+    return axes.pcolormesh(trace.z, cmap=shades, vmin=trace.zmin, vmax=trace.zmax, **gaps)
 
 
 def _words(label: str | None) -> str:

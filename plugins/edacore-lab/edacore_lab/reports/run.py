@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import PurePath
 from typing import Any
 
@@ -22,6 +23,7 @@ _LONGEST_TEXT = 20_000
 _LONGEST_SOLUTIONS = 400_000
 _LEAST_PHASE = 0.1
 _LEAST_SNAPSHOTS = 3
+_LEAST_EXPLAINED = 0.1
 
 
 def run_report(result: eda.Result) -> Report:
@@ -72,6 +74,7 @@ def _sections(result: eda.Result) -> Iterator[Section]:
     if figures:
         yield Section("The run", figures=figures)
     if has_variables:
+        yield from _importance(result)
         yield from _model(result)
     config = json.loads(result.to_json())["config"]  # as a file has it: no secret and no folder
     yield Section("The config", code=_cut(eda.json_bytes(config, indent=2).decode()))
@@ -142,21 +145,34 @@ def _detail(value: Any) -> str:
     return _cut(value if isinstance(value, str) else as_json(value))
 
 
+def _importance(result: eda.Result) -> Iterator[Section]:
+    figures, explained = [], []
+    for objective in range(1 if isinstance(result.direction, str) else len(result.direction)):
+        with suppress(eda.EdaError):  # an older file holds none
+            share = result.explained(objective)
+            if share >= _LEAST_EXPLAINED and len(result.importance(objective)) > 1:
+                figures.append(plots.importance(result, objective))
+                explained.append(f"{share:.0%}")
+    if figures:
+        note = "From effects that explain {} of the variation among the run's evaluations."
+        yield Section("Which variables matter", note.format(", ".join(explained)), figures=figures)
+
+
 def _model(result: eda.Result) -> Iterator[Section]:
     learned = Learned(result)
-    linked = learned.size and len(learned.overall.pairs)
+    if not learned.size:
+        return
+    groups = learned.overall.groups
     # Without links only the marginals are left, and those need a population.
-    if linked or (learned.size and any(snapshot.population > 1 for snapshot in result.trace)):
+    if groups or any(each.population > 1 or each.edge_count for each in result.trace):
         note = "Drag the slider to choose a generation. Variables are ordered by their groups."
         if learned.size == MOST_VARIABLES:
             note += f" Only the first {MOST_VARIABLES:,} are shown."
         yield Section("The model", note, figures=[plots.model(result)])
-    if linked and (groups := learned.overall.groups):
+    if groups:
         rows = [(len(each), ", ".join(str(learned.names[v]) for v in each)) for each in groups]
-        note = "Those that the run's models linked most often."
-        yield Section(
-            "Groups of variables", note, pd.DataFrame(rows, columns=["size", "variables"])
-        )
+        table = pd.DataFrame(rows[:MOST_ROWS], columns=["size", "variables"])
+        yield Section("Groups of variables", "Those that interact beyond chance.", table)
 
 
 def _cut(text: str) -> str:

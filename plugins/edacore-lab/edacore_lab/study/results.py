@@ -105,6 +105,7 @@ class Results:
         frame = pd.DataFrame(self.rows, columns=[key for key in columns if key not in _NESTED])
         # From the rows, because a column with a gap would round the seeds to floats.
         frame["seed"] = pd.array([row.get("seed") for row in self.rows], dtype=object)
+        frame = frame if self.rows else frame.astype({"evaluations": float})
         return frame.astype({"success": "boolean", "population": float, "target": float})
 
     def cost(self, name: str) -> str:
