@@ -166,6 +166,15 @@ def test_a_saved_run_shows_which_variables_matter(tmp_path):
     assert list(plot.data[0].x[:2]) == list(result.importance().values())[:2]
 
 
+def test_a_model_without_edges_shows_only_its_marginals():
+    result = eda.run({"problem": {"name": "onemax", "size": 20}}, algorithm="pbil", seed=1)
+    ((plot,),) = [
+        each.figures for each in lab.report(result).sections if each.heading == "The model"
+    ]
+    (cells,) = plot.data
+    assert cells.z == pytest.approx(np.array([each.marginals for each in result.trace]))
+
+
 def test_a_regression_shows_its_fit_and_its_sizes_and_no_genes(tmp_path):
     t = np.linspace(0, 5, 80)
     result = short({"name": "regression", "data": {"t": t, "y": np.sin(t) + t**2}})
@@ -249,6 +258,8 @@ def test_on_a_phone_the_page_fits_and_a_swipe_scrolls(browser, named, tmp_path):
         page = seen.page
         assert page.evaluate("document.documentElement.scrollWidth") == 390
         assert json.loads(page.locator("pre").first.inner_text()) == named.x
+        panels = [each.bounding_box() for each in page.locator(".panels .nsewdrag").all()]
+        assert len(panels) == 4 and min(panel["width"] for panel in panels) > 200
         plot = page.locator(".nsewdrag").first
         plot.scroll_into_view_if_needed()
         box, before = plot.bounding_box(), page.evaluate("scrollY")

@@ -2,7 +2,7 @@
 
 from edacore_lab.plots.model import model
 from edacore_lab.plots.regression import fit, trade_off
-from edacore_lab.plots.run import convergence, diversity, front, importance, phases
+from edacore_lab.plots.run import convergence, diversity, front, importance, marginals, phases
 from edacore_lab.plots.solution import solution
 from edacore_lab.plots.study import curves, fronts, scaling, speedups, successes
 
@@ -14,6 +14,7 @@ __all__ = [
     "front",
     "fronts",
     "importance",
+    "marginals",
     "model",
     "phases",
     "scaling",

@@ -1,5 +1,6 @@
 """How a run went."""
 
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
@@ -7,12 +8,13 @@ import numpy as np
 import plotly.graph_objects as go
 
 import edacore as eda
-from edacore_lab.plots.style import BLUE, LOG_AXIS, as_json, figure, hover, text
+from edacore_lab.plots.style import BLUE, LOG_AXIS, SHADES, as_json, figure, hover, text
 
 # Values that span more than this factor get a logarithmic axis.
 _WIDE = 1000
 _MOST_HOVERS = 2000
 _MOST_BARS = 20
+_MOST_TICKS = 8
 
 
 def convergence(result: eda.Result) -> go.Figure:
@@ -54,6 +56,21 @@ def diversity(result: eda.Result) -> go.Figure:
     return plot.update_layout(showlegend=True).update_yaxes(rangemode="tozero")
 
 
+def marginals(result: eda.Result) -> go.Figure:
+    """The marginals by generation, in the size of population that the trace holds most often."""
+    if not result.trace:
+        raise eda.InputError("this result holds no trace")
+    counts = Counter(each.population for each in result.trace)
+    size = max(counts, key=lambda size: (size > 1, counts[size]))
+    own = [each for each in result.trace if each.population == size]
+    shares = np.array([each.marginals for each in own], np.float32)
+    cells = go.Heatmap(z=shares, zmin=0, zmax=1, xgap=0, colorscale=SHADES, showscale=False)
+    plot = figure("Marginals, from 0 (light) to 1 (dark)", "variable", "generation", cells)
+    rows = [*range(0, len(own), 1 + len(own) // _MOST_TICKS)]
+    names = [f"{own[row].generation:,}" for row in rows]
+    return plot.update_yaxes(tickvals=rows, ticktext=names, autorange="reversed")
+
+
 def front(result: eda.Result) -> go.Figure:
     """The non-dominated solutions: as points for two objectives, and as lines for more."""
     solutions = result.front
@@ -80,8 +97,8 @@ def front(result: eda.Result) -> go.Figure:
         opacity=0.4,
     )
     plot = figure(title, "", "from its least to its greatest value", lines)
-    ticks = list(range(len(names)))
-    return plot.update_xaxes(tickvals=ticks, ticktext=names, range=[-0.1, len(names) - 0.9])
+    plot.update_xaxes(tickvals=[*range(len(names))], range=[-0.3, len(names) - 0.7])
+    return plot.update_xaxes(ticktext=[name.replace(" (", "<br>(") for name in names])
 
 
 def objective_names(directions: Iterable[str]) -> list[str]:

@@ -140,9 +140,10 @@ def _cells(axes: Any, trace: Any) -> Any:
     shades = LinearSegmentedColormap.from_list("", [colour for _, colour in trace.colorscale])
     axes.invert_yaxis()
     gaps = {"edgecolors": "white", "linewidth": 0.5 * trace.xgap}
-    return axes.pcolormesh(trace.z, cmap=shades, vmin=trace.zmin, vmax=trace.zmax, **gaps)
+    colours = {"cmap": shades, "vmin": trace.zmin, "vmax": trace.zmax}
+    return axes.pcolormesh(*map(np.arange, trace.z.shape[::-1]), trace.z, **colours, **gaps)
 
 
 def _words(label: str | None) -> str:
     """From Plotly's escaped text, without the control characters that XML cannot hold."""
-    return re.sub(r"[\x00-\x1f]", " ", unescape(label or ""))
+    return unescape(re.sub(r"[\x00-\x1f]", " ", label or "").replace("<br>", "\n"))

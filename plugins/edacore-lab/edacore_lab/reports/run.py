@@ -66,18 +66,20 @@ def _sections(result: eda.Result) -> Iterator[Section]:
         figures.append(plots.convergence(result))
     # The genes of a program are no variables that a user knows.
     has_variables = not isinstance(result.solutions[0].plain(), str)
-    if (
-        has_variables
-        and sum(snapshot.population > 1 for snapshot in result.trace) >= _LEAST_SNAPSHOTS
-    ):
+    if has_variables and _has_populations(result):
         figures.append(plots.diversity(result))
     if figures:
         yield Section("The run", figures=figures)
-    if has_variables:
+    if has_variables and "coordinates" not in result.drawing:  # in a tour, no position matters
         yield from _importance(result)
+    if has_variables:
         yield from _model(result)
     config = json.loads(result.to_json())["config"]  # as a file has it: no secret and no folder
     yield Section("The config", code=_cut(eda.json_bytes(config, indent=2).decode()))
+
+
+def _has_populations(result: eda.Result) -> bool:
+    return sum(snapshot.population > 1 for snapshot in result.trace) >= _LEAST_SNAPSHOTS
 
 
 def _best(result: eda.Result) -> Section:
@@ -163,12 +165,13 @@ def _model(result: eda.Result) -> Iterator[Section]:
     if not learned.size:
         return
     groups = learned.overall.groups
-    # Without links only the marginals are left, and those need a population.
-    if groups or any(each.population > 1 or each.edge_count for each in result.trace):
+    if groups or any(each.edge_count for each in result.trace):
         note = "Drag the slider to choose a generation. Variables are ordered by their groups."
         if learned.size == MOST_VARIABLES:
             note += f" Only the first {MOST_VARIABLES:,} are shown."
         yield Section("The model", note, figures=[plots.model(result)])
+    elif _has_populations(result):
+        yield Section("The model", "It linked no variables.", figures=[plots.marginals(result)])
     if groups:
         rows = [(len(each), ", ".join(str(learned.names[v]) for v in each)) for each in groups]
         table = pd.DataFrame(rows[:MOST_ROWS], columns=["size", "variables"])
