@@ -100,7 +100,8 @@ class Audit:
         try:
             return finished_run(eda.load_config(config, _CHANGES | changes))
         except eda.ObjectiveError as error:
-            return error.result
+            result: eda.Result | None = error.result
+            return result
 
 
 class _RandomProbes(eda.Strategy):

@@ -26,8 +26,9 @@ def summary(frame: pd.DataFrame) -> pd.DataFrame:
         rated = judged["success"].notna().any()
         # One value says nothing of a front.
         single = runs[runs["front_size"].isna()] if "front_size" in runs else runs
-        draws = _resampled(judged, "evaluations", np.random.default_rng(0)) if rated else []
-        low, high = _percentiles(draws) if len(judged) > 1 else _NO_INTERVAL
+        low, high = _NO_INTERVAL
+        if rated and len(judged) > 1:
+            low, high = _percentiles(_resampled(judged, "evaluations", np.random.default_rng(0)))
         row = {
             "problem": problem,
             "algorithm": algorithm,
@@ -163,8 +164,8 @@ def _resampled(runs: pd.DataFrame, cost: str, rng: np.random.Generator) -> Array
     return np.where(successes > 0, totals / np.maximum(successes, 1), np.inf)
 
 
-def _percentiles(draws: Any) -> tuple[float, float]:
+def _percentiles(draws: Array) -> tuple[float, float]:
     """The 95% interval of a bootstrap."""
-    known = np.asarray(draws)[~np.isnan(draws)]
+    known = draws[~np.isnan(draws)]
     low, high = np.quantile(known, [0.025, 0.975], method="nearest") if len(known) else _NO_INTERVAL
     return low, high
