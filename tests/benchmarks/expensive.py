@@ -9,7 +9,7 @@ import edacore as eda
 from tests.benchmarks.expensive_jobs import tuning_jobs, two_objective_jobs
 from tests.benchmarks.harness import table, timed
 
-# BBOB's 51 distances from the optimum. Instances 1 and 2 served for tuning, so this does not.
+# BBOB's 51 distances from the optimum. Instance 1 served for tuning, so this does not.
 TARGETS = 10 ** np.linspace(2, -8, 51)
 INSTANCE = 11
 PER_VARIABLE = (10, 20, 50)
@@ -129,7 +129,9 @@ def time_to_think():
     for name, space in (
         spaces | {"100 bits": eda.Binary(100), "order of 20": eda.Permutation(20)}
     ).items():
-        run = eda.Optimizer(space, algorithm={"strategy": "surrogate-guided"}, seed=0)
+        run = eda.Optimizer(
+            space, direction="minimize", algorithm={"strategy": "surrogate-guided"}, seed=0
+        )
         seconds = []
         for _ in range(1000):
             solutions, asking = timed(run.ask)
