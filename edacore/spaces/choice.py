@@ -17,7 +17,7 @@ class Choice(Discrete):
     """One variable that takes one of the listed values, usually as a part of `Mixed`."""
 
     positional = ("values",)
-    repair = Space.repair
+    repair = Space.repair  # type: ignore[pydantic-field]
 
     if TYPE_CHECKING:
 

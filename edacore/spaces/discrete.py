@@ -14,7 +14,7 @@ from edacore.spaces.base import FromNumpy, Size, Space, compiled
 class Discrete(Space):
     """Variable `j` is stored as a code from 0 to `alphabet[j] - 1`; as uint8 if all codes fit."""
 
-    repair = Space.repair
+    repair = Space.repair  # type: ignore[pydantic-field]
 
     @property
     @abstractmethod

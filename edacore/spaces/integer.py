@@ -27,7 +27,7 @@ class Integer(Discrete):
 
     family = "integer"
     positional = ("low", "high", "size")
-    repair = Space.repair
+    repair = Space.repair  # type: ignore[pydantic-field]
 
     if TYPE_CHECKING:
 

@@ -132,7 +132,7 @@ class Mixed(Space):
             return genomes
         filled, active = genomes.copy(), self.active_members(genomes)
         for name, member, columns in self.columns():
-            known, count = genomes[active[name], columns], np.count_nonzero(~active[name])
+            known, count = genomes[active[name], columns], int((~active[name]).sum())
             drawn = rng.choice(known, count) if len(known) else member.random(count, rng)
             filled[~active[name], columns] = drawn
         return filled
@@ -240,7 +240,7 @@ class Mixed(Space):
             middle = (member.lows + member.spans / 2).astype(member.dtype)[None]
             valid = middle if central else member.random(1, np.random.default_rng(0))
             parts.append(member.canonical(valid))
-        return np.hstack(parts, dtype=self.dtype)[0]
+        return np.hstack(parts, dtype=self.dtype).ravel()
 
 
 def _is_switch(member: Space) -> bool:

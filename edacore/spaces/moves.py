@@ -20,7 +20,8 @@ def change_codes(genomes: Genomes, alphabet: Array, free: Array, swap: bool, key
         genome, stream = genomes[row], random_bits(key, row)
         column = free[below(stream, 0, len(free))]
         code = np.int64(genome[column])
-        genome[column] = (code + 1 + below(stream, 1, alphabet[column] - 1)) % alphabet[column]
+        values = int(alphabet[column])
+        genome[column] = (code + 1 + below(stream, 1, values - 1)) % values
         for draw in range(_PARTNER_DRAWS * swap):
             partner = free[below(stream, 2 + draw, len(free))]
             other = np.int64(genome[partner])

@@ -24,7 +24,7 @@ class Real(Space):
 
     family = "real"
     positional = ("low", "high", "size")
-    repair = Space.repair
+    repair = Space.repair  # type: ignore[pydantic-field]
 
     if TYPE_CHECKING:
 
@@ -76,7 +76,7 @@ class Real(Space):
     def random(self, count: int, rng: np.random.Generator) -> Genomes:
         low, high = self.bounds
         if self.step:
-            return np.floor(rng.random((count, self.width)) * (high + 1))
+            return np.asarray(np.floor(rng.random((count, self.width)) * (high + 1)))
         genomes = rng.random((count, self.width))
         genomes *= high - low
         genomes += low
@@ -96,7 +96,7 @@ class Real(Space):
             return (x >= self.low) & (x <= self.high)
 
         def steps(x: Array) -> Any:
-            return (x.astype(np.float64) - self.low) / self.step
+            return (x.astype(np.float64) - self.low) / (self.step or 1)
 
         def on_step(x: Array) -> Any:
             near = np.rint(steps(x)).clip(*self.bounds)

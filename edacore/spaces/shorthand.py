@@ -21,7 +21,7 @@ def spelled_out(space: Any) -> Any:
     if not isinstance(space, list | tuple | np.ndarray):
         return space
     try:
-        low, high = np.array(space, np.float64).T if np.ndim(space) == 2 else ()
+        low, high = np.array(space, np.float64).transpose(1, 0)
     except (TypeError, ValueError):
         raise ValueError(
             f"bounds are a list with a pair (low, high) for each variable, not {space!r:.60}; "

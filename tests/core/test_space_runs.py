@@ -90,6 +90,15 @@ def test_a_strangers_space_is_never_handed_a_stray(preset):
     assert result.x.sum() == 5 and result.value >= 80
 
 
+def test_a_strangers_space_keeps_its_invariant_as_a_member():
+    def objective(x):
+        assert x["five"].sum() == 5
+        return x["five"] @ np.arange(20) + x["r"]
+
+    space = {"five": FiveOfTwenty(20), "r": eda.Real(0, 1)}
+    assert eda.minimize(objective, space, max_evaluations=200, seed=0).x["five"].sum() == 5
+
+
 def test_a_sum_is_tabulated_over_steps_and_log_scales():
     terms = [([0], lambda a: abs(a - 48)), ([0, 1], lambda a, b: abs(2 * a - b))]
     for space in (eda.Integer(16, [64, 112], step=16), eda.Integer([40, 1], [50, 99], log=True)):

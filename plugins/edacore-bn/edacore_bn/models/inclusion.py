@@ -80,7 +80,7 @@ class Inclusions(Distribution):
 
     def edges(self) -> Array:
         children = np.flatnonzero(self.parents >= 0)
-        return self.seen[np.column_stack([self.parents[children], children])].astype(np.int64)
+        return np.array(self.seen[np.column_stack([self.parents[children], children])], np.int64)
 
     def names(self) -> list[str]:
         return [f"item {item}" for item in range(self.items)]

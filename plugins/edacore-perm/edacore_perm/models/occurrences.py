@@ -58,7 +58,9 @@ class Occurrences(Borrowing[OccurrenceOrders]):
     def learn(
         self, selected: Population, previous: OccurrenceOrders | None, context: Context
     ) -> OccurrenceOrders:
-        positions = selected.genomes.argsort(axis=1, kind="stable")
+        # numpy sorts short integers by radix.
+        short = np.min_scalar_type(selected.genomes[0].max())
+        positions = selected.genomes.astype(short).argsort(axis=1, kind="stable")
         orders = np.empty_like(selected.genomes)
         np.put_along_axis(orders, positions, np.arange(orders.shape[1]), axis=1)
         inner = self.learn_inner(orders, selected, previous, context)

@@ -13,7 +13,7 @@ class PackedBinary(Space):
     """Bit `j` of a solution is bit `j % 64` of word `j // 64` of its genome. Spare bits are 0."""
 
     family = "packed-binary"
-    repair = Space.repair
+    repair = Space.repair  # type: ignore[pydantic-field]
 
     size: int = Field(ge=1, le=2**40, description="The number of bits.")
 

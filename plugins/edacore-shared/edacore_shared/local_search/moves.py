@@ -19,8 +19,6 @@ _FIRST_REACH, _LEAST_REACH, _MOST_REACH = 0.1, 1e-9, 0.5
 _REACH_SPREAD = 1.0
 # Heat on every number would hide what the other moves gain, so steps are this much colder.
 _STEP_HEAT = 0.05
-# Kinds that pass often are drawn more often, so the chain needs less heat than it is given.
-_HEAT = 0.4
 
 
 class Moves(Protocol):
@@ -70,8 +68,6 @@ class AdaptiveMoves(State):
             reach = min(reach * math.exp(_REACH_SPREAD * rng.normal()), _MOST_REACH)
             records["threshold"] *= _STEP_HEAT
             records["unbiased"] = False
-        else:
-            records["threshold"] *= _HEAT
         return space.neighbours(copies, rng, space.move_kinds[self.kind], reach)
 
     def learn(self, records: Array, chosen: int) -> None:

@@ -89,7 +89,8 @@ class MemberModels(Model[MemberDistributions]):
         space = context.space
         assert isinstance(space, Mixed)
         borrowed = context.derived("member models", partial(self._borrowed, context.problem))
-        active, learned = space.active_members(selected.genomes), []
+        active = space.active_members(selected.genomes)
+        learned: list[Distribution] = []
         for index, (name, member) in enumerate(space.members.items()):
             rows = selected.take(np.flatnonzero(active[name]))
             genomes = member.imputed(space.part(rows.genomes, name), context.rng)

@@ -22,11 +22,11 @@ class ModelAndMoves(Sampler):
             return distribution.sample(count, rng)
         one, other = rng.integers(len(population), size=(2, count))
         winners = np.where(population.costs[one] <= population.costs[other], one, other)
-        genomes, moved = population.genomes[winners], rng.random(count) < self.moves
+        genomes, moved = population.genomes.take(winners, axis=0), rng.random(count) < self.moves
         if moved.any():
             genomes[moved] = context.space.neighbours(genomes[moved], rng)
         if not moved.all():
-            drawn = distribution.sample(count - np.count_nonzero(moved), rng)
+            drawn = distribution.sample(int((~moved).sum()), rng)
             genomes[~moved] = self.combined(genomes[~moved], drawn, context)
         return genomes
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from edacore import Algorithm, Array, Context, Problem, State, Steps, Strategy
+from edacore import Algorithm, Array, Context, Problem, State, Steps, Strategy, Subset
 from edacore_shared.local_search.new_chain import STRINGS, sweep_length
 from edacore_shared.proposers.guided import GuidedProposer, guidance_of
 from edacore_shared.proposers.opening import opening_length
@@ -131,11 +131,14 @@ def _guided_step(context: Context) -> Steps[None]:
 
 
 def _has_better(context: Context) -> Steps[bool]:
-    """Whether there are constraints that the search that follows meets in fewer evaluations.
+    """Whether the search that follows needs fewer evaluations.
 
-    It does if they prove smooth in continuous numbers, or if the budget covers measuring what
-    every single change of a symbol does.
+    It does on a subset if the budget covers trying each item twice. Under constraints it does if
+    they prove smooth in continuous numbers, or if the budget covers measuring what every single
+    change of a symbol does.
     """
+    if isinstance(context.space, Subset):
+        return 2 * context.space.items <= context.budget.planned < math.inf
     features, known = features_of(context), Evidence.of(context.history.latest(), context)
     if not known.constraints.size or not known.worked.any():
         return False
