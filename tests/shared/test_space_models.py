@@ -170,6 +170,12 @@ def test_learning_swaps_saves_evaluations():
     assert gaps[True] < 0.75 * gaps[False]
 
 
+def test_a_small_subset_goes_on_after_all_its_swaps_have_been_tried():
+    worth = np.random.default_rng(0).random(60)
+    result = eda.maximize(lambda x: worth[x].sum(), eda.Subset(60, 3), max_evaluations=1200, seed=0)
+    assert result.stop_reason == "max_evaluations"
+
+
 def test_a_turn_of_the_reals_solves_a_narrow_valley():
     turning = np.linalg.qr(np.random.default_rng(0).normal(size=(8, 8)))[0] * np.geomspace(1, 30, 8)
 

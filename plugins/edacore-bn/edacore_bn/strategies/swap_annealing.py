@@ -20,13 +20,20 @@ _MOST_PAIRS, _MOST_WAITING = 2**17, 8
 _HEAT = 0.6
 # In this last share of a planned budget the heat falls to nothing, as few swaps are left to try.
 _QUENCH = 0.6
+# A leap makes one more swap for so many slots.
+_SLOTS_A_LEAP = 4
 
 
 @dataclass
 class ScreenedSwaps(State):
-    """`effects` holds the kernels' `Effects`, as the plain tuple that a checkpoint can hold."""
+    """
+    Attributes:
+        effects: the kernels' `Effects`, as the plain tuple that a checkpoint can hold.
+        idle: the trials since the chain last moved.
+    """
 
     effects: tuple[Any, ...]
+    idle: int = 0
 
     @classmethod
     def new(cls, space: Subset, rng: np.random.Generator) -> Self:
@@ -45,7 +52,13 @@ class ScreenedSwaps(State):
         return cls((numbers, slots, items, pairs, swaps, recent, waiting))
 
     def trials(self, genome: Genomes, records: Array, context: Context) -> Genomes:
-        """Swaps that may pass their thresholds."""
+        """Swaps that may pass their thresholds; or leaps that must, once none is left to try."""
+        if self._is_stuck:
+            records["threshold"], records["unbiased"] = np.finfo(float).max, False
+            leaps = genome.repeat(len(records), axis=0)
+            for _ in range(2 + genome.shape[1] // _SLOTS_A_LEAP):
+                leaps = context.space.neighbours(leaps, context.rng)
+            return leaps
         effects, trials = Effects(*self.effects), context.space.empty(len(records))
         records["threshold"] *= _HEAT * min(1, context.budget.share_left / _QUENCH)
         follow(effects, genome[0])
@@ -55,7 +68,14 @@ class ScreenedSwaps(State):
 
     def learn(self, records: Array, chosen: int) -> None:
         """Fit the effects to the rises."""
-        learn_swaps(Effects(*self.effects), records, chosen)
+        if not self._is_stuck:
+            learn_swaps(Effects(*self.effects), records, chosen)
+        self.idle = 0 if chosen >= 0 else self.idle + len(records)
+
+    @property
+    def _is_stuck(self) -> bool:
+        effects = Effects(*self.effects)
+        return self.idle > len(effects.slots) * len(effects.items)
 
 
 class SwapAnnealing(ModelledAnnealing):
