@@ -57,7 +57,7 @@ def test_every_sample_of_a_model_is_valid(items, data, rows, seed):
 def test_a_subsets_model_keeps_inclusion_probabilities():
     rng, weights = np.random.default_rng(0), np.arange(1, 21) / 210
     rows = [rng.choice(20, 5, replace=False, p=weights) for _ in range(2000)]
-    samples = fitted("inclusion-forest", rows, eda.Subset(20, 5)).sample(4000, seed=0)
+    samples = fitted("inclusion-forest", rows, eda.Subset(20, 5)).distribution.sample(4000, rng)
     shares = [np.bincount(np.ravel(each)) / len(each) for each in (rows, samples)]
     assert shares[1] == pytest.approx(shares[0], abs=0.04)
 
@@ -68,7 +68,7 @@ def test_a_subsets_model_keeps_items_that_come_in_pairs_together():
     rows = [np.append(each, each + 1) for each in firsts]
 
     def pairs(model):
-        return np.mean([6 - len(set(x // 2)) for x in model.sample(500, seed=0)])
+        return np.mean([6 - len(set(x // 2)) for x in model.distribution.sample(500, rng)])
 
     linked = fitted("inclusion-forest", rows, space)
     edges = {frozenset(edge) for edge in linked.distribution.edges().tolist()}
@@ -82,7 +82,7 @@ def test_histograms_learn_where_repeated_items_go():
     halves = np.repeat([[0, 3], [1, 2]], 3, axis=1)
     rows = [rng.permuted(halves, axis=1).ravel() for _ in range(100)]
     model = fitted({"name": "occurrences", "model": "node-histogram"}, rows, space)
-    assert np.isin(model.sample(200, seed=0)[:, :6], [0, 3]).mean() > 0.9
+    assert np.isin(model.distribution.sample(200, rng)[:, :6], [0, 3]).mean() > 0.9
 
 
 def test_members_learn_only_from_rows_in_which_they_are_active():
@@ -139,6 +139,7 @@ def test_screened_swaps_are_neighbours_whatever_the_chain_does(space, seed):
             assert trial != held and max(len(trial - held), len(held - trial)) == 1
         records["rise"], chosen = rng.choice([-1, 0, 2, np.inf], 4), int(rng.integers(-1, 4))
         moves.learn(records, chosen)
+        moves.idle = 0  # no leaps
         genome = trials[[chosen]] if chosen >= 0 else genome
         genome = space.random(1, rng) if rng.random() < 0.1 else genome
 

@@ -29,11 +29,14 @@ class ScreenedSwaps(State):
     """
     Attributes:
         effects: the kernels' `Effects`, as the plain tuple that a checkpoint can hold.
-        idle: the trials since the chain last moved.
+        idle: the trials since the chain last moved on. Moves among known solutions do not count.
+        spent, moved_at: the run's evaluations now, and at that move.
     """
 
     effects: tuple[Any, ...]
     idle: int = 0
+    spent: int = 0
+    moved_at: int = 0
 
     @classmethod
     def new(cls, space: Subset, rng: np.random.Generator) -> Self:
@@ -53,6 +56,7 @@ class ScreenedSwaps(State):
 
     def trials(self, genome: Genomes, records: Array, context: Context) -> Genomes:
         """Swaps that may pass their thresholds; or leaps that must, once none is left to try."""
+        self.spent = context.budget.spent
         if self._is_stuck:
             records["threshold"], records["unbiased"] = np.finfo(float).max, False
             leaps = genome.repeat(len(records), axis=0)
@@ -70,7 +74,10 @@ class ScreenedSwaps(State):
         """Fit the effects to the rises."""
         if not self._is_stuck:
             learn_swaps(Effects(*self.effects), records, chosen)
-        self.idle = 0 if chosen >= 0 else self.idle + len(records)
+        if chosen >= 0 and (self.spent > self.moved_at or self._is_stuck):
+            self.idle, self.moved_at = 0, self.spent
+        else:
+            self.idle += len(records)
 
     @property
     def _is_stuck(self) -> bool:
