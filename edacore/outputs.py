@@ -111,7 +111,8 @@ class Outputs(State):
 
     def value(self, row: int) -> Any:
         """One row's value in Python's own types, and exact even if it is a huge integer."""
-        value, residue = self.values[row].tolist(), self.table[row, RESIDUE]
+        _, residue, *values = self.table[row, : VALUE + self.columns.objectives].tolist()
+        value = values[0] if len(values) == 1 else values
         return int(value) + int(residue) if residue else value
 
     def labelled(self, row: int) -> dict[str, Any]:

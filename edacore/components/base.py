@@ -13,6 +13,8 @@ from edacore.components.messages import refuse_unknown_keys
 from edacore.errors import choices
 from edacore.plugins.registry import Registry, default_registry
 
+_SCALARS = frozenset([bool, int, float, str, type(None)])
+
 
 class Options(BaseModel):
     """A frozen table of options in which a misspelt key is an error."""
@@ -23,7 +25,7 @@ class Options(BaseModel):
 
     def __iter__(self) -> Generator[tuple[str, Any], None, None]:
         # pydantic's own would also yield cached properties.
-        for key in type(self).model_fields:
+        for key in self.__pydantic_fields__:
             yield key, getattr(self, key)
 
     @model_validator(mode="before")
@@ -31,7 +33,7 @@ class Options(BaseModel):
     def _refuse_unknown_keys(cls, value: Any) -> Any:
         # pydantic's own error for these would not give the choices.
         if isinstance(value, Mapping) and "kind" not in vars(cls):
-            refuse_unknown_keys(value, cls.model_fields)
+            refuse_unknown_keys(value, cls.__pydantic_fields__)
         return value
 
 
@@ -98,6 +100,8 @@ class Component(Options):
         """This component and those nested in its options."""
         yield self
         for _, value in self:
+            if type(value) in _SCALARS:  # most are, and a test for a model class is slow
+                continue
             for item in value if isinstance(value, list | tuple) else [value]:
                 if isinstance(item, Component):
                     yield from item.parts()
@@ -105,6 +109,8 @@ class Component(Options):
 
 def as_config(value: Any, registry: Registry) -> Any:
     """Options as the dicts and lists that would make them again. Other objects stay as they are."""
+    if type(value) in _SCALARS:
+        return value
     if isinstance(value, Options):
         options = {key: as_config(item, registry) for key, item in value}
         if not isinstance(value, Component):

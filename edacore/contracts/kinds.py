@@ -340,7 +340,7 @@ class Algorithm:
         """Each component with its key."""
         for key, value in vars(self).items():
             for part in value if isinstance(value, tuple) else [value]:
-                if isinstance(part, Component):
+                if key in KINDS and part is not None:
                     yield key, part
 
     def memory(self, problem: Problem, population: int) -> float:

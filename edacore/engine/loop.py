@@ -54,7 +54,7 @@ class Engine:
         self._script = Script(plan, self.run, scope, self._after_generation)
         self._schedule = Schedule(self.run, self._script)
         self._started = False
-        self._notice_due = self.run.limits.open_ended
+        self._notice_due = self.run.limits.open_ended and plan.problem.is_users_own
         self._state_is_checked = self.recorder.checkpoint is None
         self._final_timings: dict[str, float] | None = None
 

@@ -20,7 +20,7 @@ from edacore.engine.limits import Limits
 from edacore.engine.race import Race
 from edacore.engine.ranking import FeasibleFirst
 from edacore.engine.recent import Recent
-from edacore.outputs import Outputs
+from edacore.outputs import VIOLATION, Outputs
 from edacore.population import Population
 from edacore.problem.base import Problem
 from edacore.state import State, bytes_of
@@ -172,7 +172,7 @@ class Run:
         elif race is None:
             best = archive.order[0]
             ledger.note_best(float(archive.costs[best]), self.problem.least_gain)
-            if self.limits.has_goal and archive.outputs.violations[best] <= 0:
+            if self.limits.has_goal and archive.outputs.table[best, VIOLATION] <= 0:
                 self.limits.reached = self.limits.goal_met_by(archive.outputs.value(best))
         elif len((ranked := race.ranked())[2]) and ranked[2][0] >= _CONVINCING_DRAWS:
             means, draws = ranked[1].take(slice(1)), ranked[2][0]

@@ -35,6 +35,7 @@ class Registry:
         self._manager = pluggy.PluginManager("edacore")
         self._manager.add_hookspecs(hooks)
         self._entries: dict[str, dict[Any, Entry]] = {kind: {} for kind in HOOKS}
+        self._names: dict[tuple[str, Any], str] = {}
         self.faults: list[str] = []
 
     @classmethod
@@ -79,6 +80,8 @@ class Registry:
                     f'plugin {distribution}: its {kind} "{entry.name}" is ignored, '
                     f"because {holder.distribution} has registered that name"
                 )
+            elif kind != "preset":
+                self._names.setdefault((kind, entry.target), entry.name)
 
     def entries(self, kind: str) -> list[Entry]:
         """All of one kind, by name, without importing them."""
@@ -122,8 +125,7 @@ class Registry:
     def name_of(self, kind: str, component: type) -> str | None:
         """The name under which a class is registered, if it is."""
         path = f"{component.__module__}:{component.__qualname__}"
-        entries = self._entries[kind].values()
-        return next((entry.name for entry in entries if entry.target in (component, path)), None)
+        return self._names.get((kind, path)) or self._names.get((kind, component))
 
     def _missing(self, kind: str, name: str, suits: Callable[[Any], bool] | None) -> str:
         if hint := install_hint(kind, name, self._distributions()):
@@ -178,7 +180,10 @@ def _keyed(kind: str, entries: Any) -> list[tuple[Any, str, Any]]:
 
 
 def _load(entry: Entry) -> Any:
-    return resolve_name(entry.target) if isinstance(entry.target, str) else entry.target
+    return _imported(entry.target) if isinstance(entry.target, str) else entry.target
+
+
+_imported = cache(resolve_name)
 
 
 def _broken(distribution: str, error: Exception) -> str:
