@@ -28,7 +28,7 @@ class ModelAndMoves(Sampler):
         if not moved.all():
             drawn = distribution.sample(int((~moved).sum()), rng)
             genomes[~moved] = self.combined(genomes[~moved], drawn, context)
-        return genomes
+        return np.asarray(genomes)
 
     def combined(self, parents: Genomes, drawn: Genomes, context: Context) -> Genomes:
         """The offspring of members of the population and of as many samples."""
