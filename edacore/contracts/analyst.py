@@ -9,6 +9,7 @@ from edacore.components.base import Component
 from edacore.contracts.distribution import Distribution, Law
 from edacore.errors import EdaError
 from edacore.plugins.registry import default_registry
+from edacore.problem.structure import Structure
 from edacore.spaces.base import Space
 from edacore.spaces.variables import Variables
 
@@ -46,8 +47,10 @@ class Analyst(Component):
     def fit(self, rows: Array, variables: Variables) -> Law:
         """A law of these good solutions, the best first."""
 
-    def effects(self, rows: Array, values: Array, variables: Variables) -> Effects:
-        """From evaluated rows and their finite values."""
+    def effects(
+        self, rows: Array, values: Array, variables: Variables, structure: Structure | None
+    ) -> Effects:
+        """From evaluated rows and their finite values, or from the problem's own terms."""
         raise EdaError(f"a {variables.space.family} space has no variables to tell apart")
 
 

@@ -65,7 +65,7 @@ def report(
         config=config,
         model=FittedModel.of(ledger.best_distribution, problem.space, good, refit),
         final_model=FittedModel.of(last, problem.space, good, refit),
-        evidence=Evidence(problem.space, run.books.recent.evaluated),
+        evidence=Evidence(problem.space, run.books.recent.evaluated, problem.structure),
         progress=history,
         space=problem.space,
         describe=_describer(problem, ledger.observed),

@@ -21,6 +21,7 @@ from edacore.result.solution import Solution
 from edacore.result.trace import Snapshot
 
 VERSION = 2
+_MOST_EFFECTS = 50_000
 _COPIED = (
     *("direction", "evaluations", "candidates", "generations", "failures", "seconds"),
     *("stop_reason", "timings", "counters"),
@@ -138,9 +139,13 @@ def to_json(result: Any, trace: bool) -> str:
 
 
 def _effects(evidence: Evidence) -> dict[str, Any] | None:
+    if evidence.space is not None and evidence.space.width > _MOST_EFFECTS:
+        return None
     try:
         effects, names = evidence.effects(0), evidence.variables
     except (EdaError, np.linalg.LinAlgError):  # the result is worth saving without them
+        return None
+    if max(len(effects.pairs), len(names)) > _MOST_EFFECTS:
         return None
     return {"variables": None if isinstance(names, range) else names, **vars(effects)}
 

@@ -11,11 +11,13 @@ from edacore import (
     ExactSampling,
     Law,
     LogProbability,
+    Structure,
     Variables,
     implements,
 )
 from edacore_shared.analysis.effects import effects_of
 from edacore_shared.analysis.good_solutions import fitted_law
+from edacore_shared.analysis.known import known_effects
 from edacore_shared.laws.compound import Listed, Sampled
 from edacore_shared.laws.network import Network
 
@@ -34,10 +36,14 @@ class GeneralAnalyst(Analyst):
             return fitted_law(rows, variables)
         return Listed(rows)
 
-    def effects(self, rows: Array, values: Array, variables: Variables) -> Effects:
+    def effects(
+        self, rows: Array, values: Array, variables: Variables, structure: Structure | None
+    ) -> Effects:
+        if structure is not None and len(structure.alphabet) == variables.size:
+            return known_effects(structure)
         if variables.is_vector:
             return effects_of(rows, values, variables)
-        return super().effects(rows, values, variables)
+        return super().effects(rows, values, variables, structure)
 
 
 def law_of(distribution: Distribution, variables: Variables) -> Law | None:

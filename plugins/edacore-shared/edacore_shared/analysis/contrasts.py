@@ -12,6 +12,9 @@ import numpy as np
 from edacore import Array
 
 _BLOCK = 512
+# Errors pass for independent if neighbours' differ by this times their size, or more. Wholly
+# independent ones differ by 1.4 times.
+_DIFFERENCE = 1.3
 # An error's size is (distance + floor) ** power * (height above the best + floor) ** power.
 _SHAPES = [(0.0, 1.0), *product((0.5, 1.0), (1e-1, 1e-2, 1e-3))]
 
@@ -40,13 +43,11 @@ class Contrasts:
         return np.append(0, weighted) - np.bincount(self.partners, weighted, len(weighted) + 1)
 
 
-def nearest_earlier(rows: Array, ordered: Array) -> tuple[Array, Array]:
-    """For each row but the first, the nearest before it and the distance to that."""
-    marks = [rows[:, [v]] == np.unique(rows[:, v])[:_BLOCK] for v in np.flatnonzero(~ordered)]
-    points = np.hstack([rows[:, ordered], *marks])
-    lengths, partners = (points**2).sum(axis=1), np.zeros(len(rows), np.int64)
-    for start in range(0, len(rows), _BLOCK):
-        stop = min(start + _BLOCK, len(rows))
+def nearest_earlier(points: Array) -> tuple[Array, Array]:
+    """For each point but the first, the nearest before it and the distance to that."""
+    lengths, partners = (points**2).sum(axis=1), np.zeros(len(points), np.int64)
+    for start in range(0, len(points), _BLOCK):
+        stop = min(start + _BLOCK, len(points))
         squares = lengths[:stop] - 2 * points[start:stop] @ points[:stop].T
         squares[np.arange(stop) >= np.arange(start, stop)[:, None]] = np.inf
         partners[start:stop] = squares.argmin(axis=1)
@@ -68,6 +69,6 @@ def likeliest(errors: Array, values: Array, partners: Array, distances: Array) -
         for (along, near), (up, level) in product(_SHAPES, repeat=2)
     )
     sizes = min(options, key=lambda each: surprise(steps, each))
-    if surprise(errors - np.median(errors), np.ones(1)) <= surprise(steps, sizes):
+    if surprise(_DIFFERENCE * (errors - np.median(errors)), np.ones(1)) <= surprise(steps, sizes):
         return Contrasts()
     return Contrasts(partners, 1 / sizes)

@@ -7,15 +7,20 @@ import numpy as np
 
 from edacore import Array, Effects, Variables
 from edacore_shared.analysis.contrasts import Contrasts, likeliest, nearest_earlier
-from edacore_shared.analysis.features import POWER, Features, independent_rows, scaled
-from edacore_shared.analysis.stepwise import Fit, Sample, products, regress
+from edacore_shared.analysis.features import MARK, POWER, Features, independent_columns, scaled
+from edacore_shared.analysis.stepwise import Fit, Sample, likeliest_additive, products, regress
 
-_MOST_ROWS, _MOST_FEATURES = 4096, 2400
+_FEWEST_ROWS, _MOST_ROWS, _MOST_FEATURES = 5, 4096, 2400
 # Solutions count as one if no real differs by this part of its range, as when a search converges.
 _RESOLUTION = 1e-4
-_DRAWS = 4096
 # A model that leaves less of the variance than this needs no more freedom.
 _EXACT = 1e-10
+# One that leaves more gives way to one of the ranks that is clearly better. With few features,
+# that one may take any that seem to matter.
+_POOR, _CLEARLY, _FEW_FEATURES, _MOST_RANKED = 0.5, 0.1, 128, 384
+# A product of marks shows a dependency only if its weight rests on this many evaluations.
+_LEAST_SUPPORT = 6
+_RETRIES = 8, 24, 12
 # An interaction is none below this part of the variance, or of what the model cannot explain.
 _NEGLIGIBLE, _AMID_ERRORS = 1e-9, 0.01
 
@@ -28,38 +33,87 @@ def effects_of(rows: Array, values: Array, variables: Variables) -> Effects:
     rows, values = _distinct(scaled(rows, variables), values, variables)
     size = variables.size
     nothing = Effects(np.full(size, 1 / size), np.empty((0, 2), np.int64), np.empty(0), 0.0)
-    if values.min() == values.max():
+    if values.min() == values.max() or len(rows) < _FEWEST_ROWS:
         return nothing
-    values = values / np.abs(values).max()
-    values -= values.mean()
-    values /= np.linalg.norm(values)
-    features = _features(rows, values, variables)
-    if not (fit := _fit(features, rows, values, variables)).terms:
+    features = _features(rows, _standard(values), variables)
+    if not len(features.owners):
         return nothing
-    table = features.at(independent_rows(rows, variables, _DRAWS, seed=0))
+    sample = Sample(features, features.at(rows.T), _standard(values), Contrasts())
+    nearest = nearest_earlier(sample.table[features.plain | (features.kinds == MARK)].T)
+    fit, by_rank = _fit(sample, nearest), False
+    if fit.unexplained > _POOR and len(features.owners) <= _MOST_RANKED:
+        # Ranks withstand penalties and cliffs, but would make an additive objective interact.
+        other = _fit(ranked := sample._replace(values=_standard(_ranks(values))), nearest)
+        if other.unexplained > _POOR and len(features.owners) <= _FEW_FEATURES:
+            other = likeliest_additive(ranked)
+        if by_rank := other.unexplained < fit.unexplained - _CLEARLY:
+            fit = other
+    if not fit.terms or (fit.unexplained > _POOR and not features.complete):
+        return nothing
+    table = features.at(independent_columns(rows, variables, np.unique(features.owners)))
     variance = float((fit.weights @ products(table, fit.terms)).var())
     shares = np.zeros(size)
     for (variable,), effect in _joint_effects(fit, features, table, 1).items():
         shares[variable] = effect
-    least = max(_NEGLIGIBLE * variance, _AMID_ERRORS * fit.unexplained / len(values))
-    pairs = {p: x for p, x in sorted(_joint_effects(fit, features, table, 2).items()) if x > least}
-    strengths = np.array(list(pairs.values())) / (variance + fit.unexplained / len(values))
+    if fit.unexplained > _POOR:  # the rest may be any variable's
+        shares = (1 - fit.unexplained) * shares / shares.sum() + fit.unexplained / size
+    least = max(_NEGLIGIBLE * variance, _AMID_ERRORS * fit.unexplained / len(rows))
+    joint = {} if by_rank else _joint_effects(fit, features, table, 2)
+    pairs = {pair: joint[pair] for pair in _supported(fit, features) if joint.get(pair, 0) > least}
+    strengths = np.array(list(pairs.values())) / (variance + fit.unexplained / len(rows))
     joined = np.array(list(pairs), np.int64).reshape(-1, 2)
     return Effects(shares / shares.sum(), joined, strengths.clip(max=1), 1 - fit.unexplained)
 
 
-def _fit(features: Features, rows: Array, values: Array, variables: Variables) -> Fit:
-    """Among numbers: a polynomial, and then hinges too, each time by the errors of the last."""
-    sample = Sample(features, features.at(rows), values, Contrasts())
-    if not (features.kinds == POWER).any():
-        return regress(sample, hinged=False)
-    nearest, errors = nearest_earlier(rows, variables.ordered), values
-    for hinged in (False, True):
-        fit = regress(sample._replace(contrasts=likeliest(errors, values, *nearest)), hinged)
-        if fit.unexplained < _EXACT:
-            break
-        errors = values - fit.weights @ products(sample.table, fit.terms)
+def _fit(sample: Sample, nearest: tuple[Array, Array]) -> Fit:
+    """A first model and, unless that is exact, a second by contrasts that suit its errors."""
+    values, smooth = sample.values, bool((sample.features.kinds == POWER).any())
+    contrasts = (
+        likeliest(values, values, *nearest)
+        if smooth or not sample.features.complete
+        else Contrasts()
+    )
+    fit = regress(sample._replace(contrasts=contrasts), hinged=False)
+    if fit.unexplained < _EXACT:
+        return fit if smooth else _sparsest(sample, fit)
+    contrasts = likeliest(
+        values - fit.weights @ products(sample.table, fit.terms), values, *nearest
+    )
+    if not smooth and contrasts.partners is None:
+        return fit
+    return regress(sample._replace(contrasts=contrasts), smooth, [] if smooth else fit.terms)
+
+
+def _sparsest(sample: Sample, fit: Fit) -> Fit:
+    """Several models may be exact on rare solutions. Search again without the thinnest terms."""
+    for least in _RETRIES:
+        firm = [t for t, n in zip(fit.terms, fit.support, strict=True) if n >= least or len(t) < 2]
+        if len(firm) < len(fit.terms):
+            other = regress(sample, False, firm)
+            if other.unexplained < _EXACT and len(other.terms) < len(fit.terms):
+                fit = other
     return fit
+
+
+def _supported(fit: Fit, features: Features) -> list[tuple[int, ...]]:
+    """The pairs of variables in its terms, but for those that only a few rare solutions show."""
+    scopes = (
+        features.owners[list(term)].tolist()
+        for term, support in zip(fit.terms, fit.support, strict=True)
+        if support >= _LEAST_SUPPORT or (features.kinds[list(term)] != MARK).any()
+    )
+    return sorted({pair for scope in scopes for pair in combinations(scope, 2)})
+
+
+def _standard(values: Array) -> Array:
+    """With mean 0 and length 1."""
+    values = values / np.abs(values).max()
+    return np.asarray((values - values.mean()) / np.linalg.norm(values - values.mean()))
+
+
+def _ranks(values: Array) -> Array:
+    ordered = np.sort(values)
+    return np.searchsorted(ordered, values) + np.searchsorted(ordered, values, "right")
 
 
 def _distinct(rows: Array, values: Array, variables: Variables) -> tuple[Array, Array]:

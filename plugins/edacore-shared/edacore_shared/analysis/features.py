@@ -4,13 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edacore import Array, Variables
+from edacore import Array, Permutation, Variables
 
 # An ordered variable with more values than this gets powers and hinges, and not one mark for each.
 _FEW_VALUES = 8
 _DEGREE, _KNOTS = 4, 12
 # A category is marked only if it is among this many commonest.
 _MOST_MARKED = 64
+_DRAWS = 4096
+# An additive model starts with a mark for each value only if a variable has no more than these.
+_MOST_PLAIN = 16
 
 MARK, POWER, HINGE = range(3)
 
@@ -22,12 +25,16 @@ class Features:
     Attributes:
         numbers: the marked value, the exponent, or the knot.
         plain: the features of an additive model that is linear in every number.
+        joinable: those that may be factors of a product.
+        complete: whether every variable has its features.
     """
 
     owners: Array
     kinds: Array
     numbers: Array
     plain: Array
+    joinable: Array
+    complete: bool
 
     @classmethod
     def of(cls, rows: Array, variables: Variables, indices: Array) -> "Features":
@@ -45,13 +52,24 @@ class Features:
                 listed += [(v, HINGE, knot, False) for knot in knots]
             elif len(values) > 1:
                 marked = values[np.argsort(-counts, kind="stable")[:_MOST_MARKED]]
-                listed += [(v, MARK, x, x != marked[0] and not smooth) for x in marked]
+                is_plain = not smooth and len(values) <= _MOST_PLAIN
+                listed += [(v, MARK, x, is_plain and x != marked[0]) for x in marked]
         owners, kinds, numbers, plain = np.array(listed, float).reshape(-1, 4).T
-        return cls(owners.astype(np.int64), kinds, numbers, plain > 0)
+        # The positions of an order cannot change one at a time, so no pair can be told apart.
+        orders = [m.indices for m in variables.members if isinstance(m.space, Permutation)]
+        joinable = (kinds != HINGE) & ~np.isin(owners, np.concatenate([[], *orders]))
+        return cls(
+            owners.astype(np.int64),
+            kinds,
+            numbers,
+            plain > 0,
+            joinable,
+            len(indices) == variables.size,
+        )
 
-    def at(self, rows: Array) -> Array:
-        """A row for each feature, with its value at each of these rows."""
-        table, numbers = rows.T[self.owners], self.numbers[:, None]
+    def at(self, columns: Array | dict[int, Array]) -> Array:
+        """A row for each feature, from each variable's values."""
+        table, numbers = np.array([columns[v] for v in self.owners.tolist()]), self.numbers[:, None]
         marks, powers, hinges = (self.kinds == kind for kind in (MARK, POWER, HINGE))
         table[marks] = table[marks] == numbers[marks]
         table[powers] **= numbers[powers]
@@ -65,13 +83,13 @@ def scaled(rows: Array, variables: Variables) -> Array:
     return np.where(variables.ordered, 2 * (rows - lows) / np.where(spans, spans, 1) - 1, rows)
 
 
-def independent_rows(rows: Array, variables: Variables, count: int, seed: int) -> Array:
-    """Rows in which each variable is even over its range, or over the values that it has had."""
-    rng, drawn = np.random.default_rng(seed), np.empty((count, rows.shape[1]))
-    for variable, column in enumerate(rows.T):
-        values, levels = np.unique(column), (rng.permutation(count) + 0.5) / count
+def independent_columns(rows: Array, variables: Variables, indices: Array) -> dict[int, Array]:
+    """Draws of these variables, each even over its range or over the values that it has had."""
+    rng, drawn = np.random.default_rng(0), {}
+    for variable in indices.tolist():
+        values, levels = np.unique(rows[:, variable]), (rng.permutation(_DRAWS) + 0.5) / _DRAWS
         if variables.ordered[variable] and len(values) > _FEW_VALUES:
-            drawn[:, variable] = 2 * levels - 1
+            drawn[variable] = 2 * levels - 1
         else:
-            drawn[:, variable] = values[(levels * len(values)).astype(np.int64)]
+            drawn[variable] = values[(levels * len(values)).astype(np.int64)]
     return drawn

@@ -1,5 +1,6 @@
 """Stepwise regression on products of features, in which each term must beat chance."""
 
+from collections.abc import Sequence
 from itertools import combinations
 from typing import NamedTuple
 
@@ -23,11 +24,15 @@ _SPARE = 0.15
 
 
 class Fit(NamedTuple):
-    """The terms, their weights, and the part of the values' variance that they leave."""
+    """The terms, their weights, and the part of the values' variance that they leave.
+
+    `support` says on about how many evaluations each weight rests.
+    """
 
     terms: list[Term]
     weights: Array
     unexplained: float
+    support: Array
 
 
 def products(table: Array, terms: list[Term]) -> Array:
@@ -48,8 +53,8 @@ class Sample(NamedTuple):
     contrasts: Contrasts
 
 
-def regress(sample: Sample, hinged: bool) -> Fit:
-    """A sparse model of the values, with or without hinges.
+def regress(sample: Sample, hinged: bool, start: Sequence[Term] = ()) -> Fit:
+    """A sparse model of the values, with or without hinges, from any terms to `start` with.
 
     Each round tries the features themselves, the terms less a factor, and the products that best
     match what is left. The plain terms stay in to the end, so that no product stands in for them.
@@ -59,10 +64,13 @@ def regress(sample: Sample, hinged: bool) -> Fit:
     plain = [(feature,) for feature in np.flatnonzero(features.plain).tolist()]
     # The products of a narrow valley explain it only together, so they too are in from the start.
     room, starts = (1 - _SPARE) * len(sample.values) - 2, [[*plain, *_quadratic(features)], plain]
-    terms: list[Term] = next((start for start in starts if len(start) < room), [])
+    terms: list[Term] = list(start) or next(
+        (s for s in starts if len(s) < room and features.complete), []
+    )
     kept, single_bar = set(terms) & set(plain), chance_bar(len(singles))
     product_bar = chance_bar(len(singles) ** 2 * max(1, np.log2(len(singles))))
-    candidates = [*singles, *_quadratic(features)]
+    residuals = sample.contrasts.by_evaluation(sample.contrasts.of(sample.values))
+    candidates = [*_best_matches(table, singles, residuals), *_quadratic(features)]
     for turn in range(_MOST_ROUNDS):
         before, fresh = set(terms), set(candidates) - set(terms)
         system = _System(sample, [*terms, *sorted(fresh)], len(terms))
@@ -83,10 +91,20 @@ def regress(sample: Sample, hinged: bool) -> Fit:
         terms = [term for term in system.chosen if term not in frail]
 
 
+def likeliest_additive(sample: Sample) -> Fit:
+    """The single features that the Bayesian information criterion keeps, for want of more."""
+    singles = [(f,) for f in np.flatnonzero(sample.features.kinds != HINGE).tolist()]
+    system, bar = _System(sample, singles, 0), np.log(len(sample.values))
+    system.step(bar, bar, set())
+    return weighed(sample, system.chosen)
+
+
 def weighed(sample: Sample, terms: list[Term]) -> Fit:
     """These terms with their weights by ordinary least squares."""
     system = _System(sample._replace(contrasts=Contrasts()), terms, len(terms))
-    return Fit(system.chosen, system.weights / system.lengths[system.inside], system.unexplained)
+    weights, squares = system.weights / system.lengths[system.inside], system.influences() ** 2
+    support = squares.sum(axis=1) ** 2 / (squares**2).sum(axis=1)
+    return Fit(system.chosen, weights, system.unexplained, support)
 
 
 def _quadratic(features: Features) -> list[Term]:
@@ -112,8 +130,9 @@ def _promising(
     features: Features, table: Array, parents: list[Term], residuals: Array
 ) -> list[Term]:
     """The products of a parent or a feature with a further feature that best match residuals."""
-    joinable = np.flatnonzero(features.kinds != HINGE)
-    parents = [t for t in parents if len(t) < _MOST_FACTORS]
+    if not len(joinable := np.flatnonzero(features.joinable)):
+        return []
+    parents = [t for t in parents if len(t) < _MOST_FACTORS and features.joinable[list(t)].all()]
     parents = sorted({*parents, *((feature,) for feature in joinable.tolist())})
     left, right = products(table, parents).astype(np.float32), table[joinable].astype(np.float32)
     squares, errors = left * left, (residuals / np.abs(residuals).max()).astype(np.float32)
@@ -163,6 +182,11 @@ class _System:
     def residuals(self) -> Array:
         return np.asarray(self.values - self.weights @ self.rows[:-1][self.inside])
 
+    def influences(self) -> Array:
+        """How each weight changes with each observation."""
+        inside = np.flatnonzero(self.inside)
+        return np.asarray(-self.matrix[np.ix_(inside, inside)] @ self.rows[inside])
+
     def step(self, single_bar: float, product_bar: float, kept: set[Term]) -> None:
         """Drop the terms that fail a likelihood-ratio test and add those that pass, in turn."""
         orders = np.array([len(term) for term in self.terms])
@@ -190,9 +214,8 @@ class _System:
         """The weakest of the terms that owe their place to a few rows, by jackknife errors."""
         if self.unexplained < _SPANNED:
             return set()
-        rows, inside = self.rows[:-1][self.inside], np.flatnonzero(self.inside)
-        influences = -self.matrix[np.ix_(inside, inside)] @ rows
-        leverages = np.einsum("ij,ij->j", influences, rows)
+        influences = self.influences()
+        leverages = np.einsum("ij,ij->j", influences, self.rows[:-1][self.inside])
         variances = influences**2 @ (self.residuals() / (1 - leverages).clip(_SPANNED)) ** 2
         terms = self.chosen
         bars = np.array([product_bar if len(term) > 1 else single_bar for term in terms])
