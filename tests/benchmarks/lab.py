@@ -149,21 +149,6 @@ def report_size():
         }
 
 
-@table("trap-groups")
-def trap_groups():
-    sized = {"preset": "hboa", "population": 2000}
-    for algorithm in "hboa", sized, "boa", "ecga", "gomea", "auto":
-        found = 0
-        for seed in range(10, 20):
-            problem = {"name": "trap", "size": 50, "shuffled": True, "seed": seed}
-            together = eda.load_config({"problem": problem}).problem.build().distances.matrix() <= 1
-            result = eda.run({"problem": problem}, algorithm=algorithm, seed=seed, black_box=True)
-            groups = lab.variable_groups(result)
-            found += sum(np.flatnonzero(together[group[0]]).tolist() == group for group in groups)
-        name = "`hboa`, population 2,000" if algorithm is sized else f"`{algorithm}`"
-        yield {"algorithm": name, "traps found exactly, of 100": found}
-
-
 @table("optuna")
 def optuna_samplers():
     import optuna

@@ -41,12 +41,12 @@ def onemax(rng, noise=0.0):
     return planted(eda.Binary(50), blocks(50, 1), lambda x, _: -x[:, 0], rng, noise)
 
 
-def traps(rng, noise=0.0):
+def traps(rng, noise=0.0, count=6):
     def trap(x, _):
         ones = x.sum(axis=1)
         return -np.where(ones == 5, 5, 4 - ones)
 
-    return planted(eda.Binary(40), blocks(6, 5), trap, rng, noise)
+    return planted(eda.Binary(5 * count + 10), blocks(count, 5), trap, rng, noise)
 
 
 def tables(space, scopes, values, rng):
@@ -90,6 +90,7 @@ CASES = {
     "OneMax with noise": (lambda rng: onemax(rng, 2.0), ["auto", "hboa"], 3000),
     "6 traps, 10 unused": (traps, ["auto", "hboa", "ecga"], 20_000),
     "the same with noise": (lambda rng: traps(rng, 0.5), ["auto", "hboa"], 20_000),
+    "10 traps, 10 unused": (lambda rng: traps(rng, count=10), ["auto", "gomea"], 10_000),
     "NK ring of 24, 6 unused": (
         lambda rng: tables(eda.Binary(30), RING, 2, rng),
         ["auto", "hboa"],
@@ -128,7 +129,7 @@ def scores(counts):
 
 def measure(make, algorithm, evaluations, runs=RUNS):
     edges, groups, unused, seconds = np.zeros(3, int), np.zeros(3, int), [], []
-    for seed in range(runs):
+    for seed in range(10, 10 + runs):
         case = make(np.random.default_rng(seed))
         result = solve(case, algorithm, evaluations, seed)
         shares, spent = timed(result.importance)

@@ -4,6 +4,7 @@ import itertools
 import json
 import pickle
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ from edacore_realvalued.models.gaussian.single import GaussianFull
 from edacore_shared.laws import elimination, orders
 
 DRAWS = 4000
+STORED = Path(__file__).parents[1] / "stored" / "models"
 
 
 def presets(family):
@@ -337,3 +339,10 @@ def test_an_initial_model_must_fit_and_belongs_to_its_checkpoint(tmp_path):
     assert result.evaluations == 90 and json.loads(result.to_json())["config"]["initial_model"]
     with pytest.raises(eda.CheckpointError, match="initial"):
         short_run(sum, space, "umda", checkpoint=tmp_path)
+
+
+@pytest.mark.parametrize("path", sorted(STORED.glob("model-*.json")), ids=lambda path: path.stem)
+def test_files_of_version_1_keep_their_meaning(path):
+    model = eda.load_model(path)
+    solution, log_prob = json.loads((STORED / "models.json").read_text())[path.name]
+    assert model.log_prob([solution]) == pytest.approx([log_prob])

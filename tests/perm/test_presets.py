@@ -31,8 +31,7 @@ def test_every_sample_is_a_permutation(algorithm, size):
     space, keywords = eda.Permutation(size), {"vectorized": True, "max_generations": 12, "seed": 0}
     result = eda.minimize(checked, space, algorithm=algorithm, **keywords)
     assert sorted(result.x) == list(range(size))
-    if result.model is not None:  # one element may converge before anything is learned
-        checked(result.model.sample(20, seed=0))
+    checked(result.model.sample(20, seed=0))
 
 
 def solve(name, file, algorithm, seed, **stop):
