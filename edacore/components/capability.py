@@ -38,9 +38,13 @@ def placeholder(method: F) -> F:
     return method
 
 
-@cache
 def implements(candidate: type, kind: type) -> bool:
     """Whether instances of `candidate` have the capability `kind`."""
+    return _implements(candidate, kind)
+
+
+@cache
+def _implements(candidate: type, kind: type) -> bool:
     if not is_protocol(kind):
         return issubclass(candidate, kind)
     return all(_has(candidate, member) for member in get_protocol_members(kind))

@@ -17,7 +17,7 @@ from pydantic import AfterValidator, Field, ValidationInfo, model_validator
 
 from edacore.arrays import Array, Genomes
 from edacore.components.base import ConfigPath, beside_config
-from edacore.contracts.kinds import ProblemSpec
+from edacore.contracts.problem_spec import ProblemSpec
 from edacore.errors import InputError, Unfit, unknown
 from edacore.objectives.command import Program
 from edacore.objectives.compiled import Compiled

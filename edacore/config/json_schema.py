@@ -6,7 +6,8 @@ from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
 from edacore.config.compose import LISTS
 from edacore.config.schema import Config
-from edacore.contracts.kinds import KINDS, ProblemSpec
+from edacore.contracts.kinds import KINDS
+from edacore.contracts.problem_spec import ProblemSpec
 from edacore.plugins.registry import Registry
 from edacore.spaces.base import Space
 

@@ -14,7 +14,7 @@ from pydantic import (
 )
 
 from edacore.components.base import ConfigPath, Options
-from edacore.contracts.kinds import ProblemSpec
+from edacore.contracts.problem_spec import ProblemSpec
 
 
 def _not_a_flag(value: Any) -> Any:

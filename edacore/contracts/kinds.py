@@ -4,11 +4,9 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeAlias
 
-from pydantic import Field
 from typing_extensions import TypeVar
 
 from edacore.arrays import Array, Costs, Genomes, Steps
@@ -16,6 +14,7 @@ from edacore.components.base import Component, as_config
 from edacore.components.capability import capability
 from edacore.contracts.capabilities import ExactSampling
 from edacore.contracts.distribution import Distribution
+from edacore.contracts.metrics import Metric
 from edacore.contracts.run_view import RunView
 from edacore.outputs import Outputs
 from edacore.plugins.registry import Registry
@@ -32,30 +31,6 @@ Lift: TypeAlias = Callable[[Genomes], Genomes]
 # The engine, which builds on these contracts, also serves them outside a run.
 _OUTSIDE_A_RUN = "edacore.engine.fitting"
 D = TypeVar("D", bound=Distribution, default=Any)
-
-
-class ProblemSpec(Component):
-    """The `[problem]` table: options from which a `Problem` is built."""
-
-    kind: ClassVar[str] = "problem"
-    default_name = "custom"
-
-    black_box: bool = Field(
-        default=False, description="Hide the problem's structure from the algorithm."
-    )
-
-    @abstractmethod
-    def build(self) -> Problem:
-        """Read any files, and make the problem."""
-
-    def build_within(self, evaluations: float, seconds: float) -> Problem:
-        """`build`, for a run with these limits. Only one that calls a user's code need differ."""
-        return self.build()
-
-    @classmethod
-    def recognises(cls, file: Path) -> bool:
-        """Whether `edacore solve` may take this file for such a problem without being told."""
-        return False
 
 
 class Strategy(Component):
@@ -155,37 +130,6 @@ class Model(Component, Generic[D]):
         """
         fitted: FittedModel = resolve_name(_OUTSIDE_A_RUN).fit(self, data, space, seed, parts)
         return fitted
-
-
-class Metric(Component):
-    """Scores model structures. What it `offers` says which models can use it."""
-
-    kind: ClassVar[str] = "metric"
-
-
-class ScoreTables(NamedTuple):
-    """A variable's score in one context is `total[sum(counts)] + sum(cell[counts]) - penalty`."""
-
-    cell: Array
-    total: Array
-    penalty: float
-
-
-@capability
-class CountScores:
-    """What every `CountMetric` offers."""
-
-
-class CountMetric(Metric, CountScores):
-    """A metric over discrete counts. Higher is better."""
-
-    @abstractmethod
-    def tables(self, rows: int, values: int, contexts: float) -> ScoreTables:
-        """Tables for counts from 0 to `rows`, for a variable with this many `values`.
-
-        The context is one of `contexts` equally likely ones: the configurations of the
-        variable's parents, or 2**depth for a leaf of a decision tree.
-        """
 
 
 class Restriction(Component):

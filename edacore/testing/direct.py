@@ -5,7 +5,8 @@ import json
 import numpy as np
 
 from edacore.components.base import Component
-from edacore.contracts.kinds import CountMetric, ProblemSpec
+from edacore.contracts.metrics import CountMetric
+from edacore.contracts.problem_spec import ProblemSpec
 from edacore.spaces.base import Space
 from edacore.testing.watching import outputs_of, require, require_valid
 

@@ -11,7 +11,9 @@ import numpy as np
 from edacore.api import run
 from edacore.checkpoint import store
 from edacore.components.base import Component
-from edacore.contracts.kinds import CountMetric, Model, ProblemSpec, Proposer, Restriction
+from edacore.contracts.kinds import Model, Proposer, Restriction
+from edacore.contracts.metrics import CountMetric
+from edacore.contracts.problem_spec import ProblemSpec
 from edacore.errors import ConfigError
 from edacore.problem.base import Problem
 from edacore.problem.graph import Graph

@@ -53,14 +53,14 @@ _OPTIONS = {
 }
 # The problem on which a component is checked, by the first thing that it needs.
 _PROBLEMS = {
-    "clause_starts": "maxsat",
-    "coloring_edges": "coloring",
-    "conflict_edges": "coloring",
-    "cover_edges": "vertex-cover",
-    "exclusive_pairs": "clique",
+    "clauses": "maxsat",
+    "coloring-edges": "coloring",
+    "conflict-edges": "coloring",
+    "cover-edges": "vertex-cover",
+    "exclusive-pairs": "clique",
     "facility-flows": "qap",
     "processing-times": "flowshop",
-    "profits": "knapsack",
+    "knapsack-items": "knapsack",
     "regression-data": "regression",
     "travel-costs": "tsp",
 }
@@ -82,7 +82,7 @@ def options(kind, name, folder):
 def problem(component, folder):
     need = next(map(name_of, component.needs), None)
     if name := _PROBLEMS.get(need):
-        colors = {"colors": 2} if need == "conflict_edges" else {}
+        colors = {"colors": 2} if need == "conflict-edges" else {}
         return {"name": name, **options("problem", name, folder), **colors}
     if component.spaces == ("program",):
         make_space, objective = FAMILIES["program"]
