@@ -41,7 +41,7 @@ def gaussian(names: Sequence[Any], mean: Array, covariance: Array) -> Any:
     for child, name in enumerate(names):
         own = np.flatnonzero(np.abs(weights[child]) > _NEGLIGIBLE)
         slopes = weights[child, own] * deviations[child] / deviations[own]
-        parents = [names[parent] for parent in own]
+        parents = [names[parent] for parent in own.tolist()]
         network.add_edges_from((parent, name) for parent in parents)
         beta = [mean[child] - slopes @ mean[own], *slopes]
         spread = float(factor[child, child] * deviations[child])

@@ -4,6 +4,7 @@ import itertools
 import json
 import pickle
 from collections import Counter
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -346,3 +347,20 @@ def test_files_of_version_1_keep_their_meaning(path):
     model = eda.load_model(path)
     solution, log_prob = json.loads((STORED / "models.json").read_text())[path.name]
     assert model.log_prob([solution]) == pytest.approx([log_prob])
+
+
+@dataclass
+class BiasedCoins(eda.Distribution):
+    heads: eda.Array
+
+    def sample(self, count, rng):
+        return (rng.random((count, len(self.heads))) < self.heads).astype(np.uint8)
+
+    def log_prob(self, genomes):
+        return np.log(np.where(genomes, self.heads, 1 - self.heads)).sum(axis=1)
+
+
+def test_a_plugins_distribution_answers_for_itself(tmp_path):
+    model = eda.FittedModel.of(BiasedCoins(np.array([0.1, 0.5, 0.8])), eda.Binary(3))
+    chances = assert_enumerates(model, vectors(*[range(2)] * 3), 0, lambda x: x[0], tmp_path)
+    assert chances[-1] == pytest.approx(0.04) and not model.is_refitted

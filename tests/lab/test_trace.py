@@ -58,3 +58,11 @@ def test_it_survives_a_resume_and_a_file(tmp_path):
         assert (ours.generation, ours.edges.tolist()) == (theirs.generation, theirs.edges.tolist())
         assert ours.marginals == pytest.approx(theirs.marginals, abs=1e-4)
     assert whole.trace[-1].edge_count > 0
+
+
+def test_rotations_and_reversals_of_one_tour_are_no_diversity():
+    tour, trace = np.random.default_rng(0).permutation(9), Trace()
+    trace.note(1, 4, 4, np.array([tour, np.roll(tour, 2), np.roll(tour, 5), tour[::-1]]), None)
+    trace.note(2, 6, 2, np.array([range(9), [0, 1, 2, 6, 5, 4, 3, 7, 8]]), None)
+    alike, exchanged = snapshots(trace.moments, eda.Permutation(9))
+    assert alike.diversity == 0 and exchanged.diversity == pytest.approx(2 / 9)

@@ -59,7 +59,7 @@ class GrownPrograms(Law):
             programs(variables.space).tables,
             self.automaton,
         )
-        if not all(np.array_equal(*pair) for pair in zip(self.language, grammar, strict=True)):
+        if not all(map(np.array_equal, self.language, list[Any](grammar))):
             raise ValueError("its grammar is not that of its space")
         self.language, count, last = tuple(grammar), len(rules), slice(first[-2], None)
         fitting = (

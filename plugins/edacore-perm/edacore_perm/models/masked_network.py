@@ -57,8 +57,9 @@ class Masked(Borrowed):
     shares: Array
 
     def as_law(self, variables: Variables) -> Law:
-        order, *tables = cast(ConditionalTables, self.inner).conditional_tables()
-        return MaskedTables(order, np.ones(len(order), int), *tables, self.codes, self.shares)
+        order, parents, tables = cast(ConditionalTables, self.inner).conditional_tables()
+        stock = np.ones(len(order), int)
+        return MaskedTables(order, stock, parents, tables, self.codes, self.shares)
 
     def sample(self, count: int, rng: np.random.Generator) -> Genomes:
         order, parents, tables = cast(ConditionalTables, self.inner).conditional_tables()

@@ -16,7 +16,8 @@ _BLOCK = 512
 # independent ones differ by 1.4 times.
 _DIFFERENCE = 1.3
 # An error's size is (distance + floor) ** power * (height above the best + floor) ** power.
-_SHAPES = [(0.0, 1.0), *product((0.5, 1.0), (1e-1, 1e-2, 1e-3))]
+# Lower floors would give the last cluster, where a kink fits no product, all of the weight.
+_POWERS, _FLOOR = (0.0, 0.5, 1.0), 0.1
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,8 @@ class Contrasts:
         if self.partners is None:
             return residuals
         weighted = residuals * self.weights
-        return np.append(0, weighted) - np.bincount(self.partners, weighted, len(weighted) + 1)
+        taken = np.bincount(self.partners, weighted, len(weighted) + 1)
+        return np.asarray(np.append(0, weighted) - taken)
 
 
 def nearest_earlier(points: Array) -> tuple[Array, Array]:
@@ -65,8 +67,8 @@ def likeliest(errors: Array, values: Array, partners: Array, distances: Array) -
     heights = np.abs(values - (low if middle - low < high - middle else high)) / (high - low)
     heights, steps = np.maximum(heights[1:], heights[partners]), errors[1:] - errors[partners]
     options = (
-        (distances + near) ** along * (heights + level) ** up
-        for (along, near), (up, level) in product(_SHAPES, repeat=2)
+        (distances + _FLOOR) ** along * (heights + _FLOOR) ** up
+        for along, up in product(_POWERS, repeat=2)
     )
     sizes = min(options, key=lambda each: surprise(steps, each))
     if surprise(_DIFFERENCE * (errors - np.median(errors)), np.ones(1)) <= surprise(steps, sizes):

@@ -1,7 +1,7 @@
 """Which variables matter, and which interact, by a sparse model of a run's evaluations."""
 
 from collections import defaultdict
-from itertools import combinations
+from itertools import combinations, compress
 
 import numpy as np
 
@@ -20,6 +20,7 @@ _EXACT = 1e-10
 _POOR, _CLEARLY, _FEW_FEATURES, _MOST_RANKED = 0.5, 0.1, 128, 384
 # A product of marks shows a dependency only if its weight rests on this many evaluations.
 _LEAST_SUPPORT = 6
+# An exact model is sought again from its terms that rest on at least so many.
 _RETRIES = 8, 24, 12
 # An interaction is none below this part of the variance, or of what the model cannot explain.
 _NEGLIGIBLE, _AMID_ERRORS = 1e-9, 0.01
@@ -40,14 +41,9 @@ def effects_of(rows: Array, values: Array, variables: Variables) -> Effects:
         return nothing
     sample = Sample(features, features.at(rows.T), _standard(values), Contrasts())
     nearest = nearest_earlier(sample.table[features.plain | (features.kinds == MARK)].T)
-    fit, by_rank = _fit(sample, nearest), False
-    if fit.unexplained > _POOR and len(features.owners) <= _MOST_RANKED:
-        # Ranks withstand penalties and cliffs, but would make an additive objective interact.
-        other = _fit(ranked := sample._replace(values=_standard(_ranks(values))), nearest)
-        if other.unexplained > _POOR and len(features.owners) <= _FEW_FEATURES:
-            other = likeliest_additive(ranked)
-        if by_rank := other.unexplained < fit.unexplained - _CLEARLY:
-            fit = other
+    fit = _fit(sample, nearest)
+    by_rank = _of_ranks(sample._replace(values=_standard(_ranks(values))), nearest, fit)
+    fit = _supported(by_rank or fit, features)
     if not fit.terms or (fit.unexplained > _POOR and not features.complete):
         return nothing
     table = features.at(independent_columns(rows, variables, np.unique(features.owners)))
@@ -59,7 +55,7 @@ def effects_of(rows: Array, values: Array, variables: Variables) -> Effects:
         shares = (1 - fit.unexplained) * shares / shares.sum() + fit.unexplained / size
     least = max(_NEGLIGIBLE * variance, _AMID_ERRORS * fit.unexplained / len(rows))
     joint = {} if by_rank else _joint_effects(fit, features, table, 2)
-    pairs = {pair: joint[pair] for pair in _supported(fit, features) if joint.get(pair, 0) > least}
+    pairs = {pair: effect for pair, effect in sorted(joint.items()) if effect > least}
     strengths = np.array(list(pairs.values())) / (variance + fit.unexplained / len(rows))
     joined = np.array(list(pairs), np.int64).reshape(-1, 2)
     return Effects(shares / shares.sum(), joined, strengths.clip(max=1), 1 - fit.unexplained)
@@ -76,12 +72,24 @@ def _fit(sample: Sample, nearest: tuple[Array, Array]) -> Fit:
     fit = regress(sample._replace(contrasts=contrasts), hinged=False)
     if fit.unexplained < _EXACT:
         return fit if smooth else _sparsest(sample, fit)
-    contrasts = likeliest(
-        values - fit.weights @ products(sample.table, fit.terms), values, *nearest
-    )
+    errors = values - fit.weights @ products(sample.table, fit.terms)
+    contrasts = likeliest(errors, values, *nearest)
     if not smooth and contrasts.partners is None:
         return fit
     return regress(sample._replace(contrasts=contrasts), smooth, [] if smooth else fit.terms)
+
+
+def _of_ranks(sample: Sample, nearest: tuple[Array, Array], rival: Fit) -> Fit | None:
+    """A model of a sample of ranks, if it is clearly better than a poor one of the values.
+
+    Ranks withstand penalties and cliffs, but would make an additive objective interact.
+    """
+    if rival.unexplained <= _POOR or len(sample.table) > _MOST_RANKED:
+        return None
+    fit = _fit(sample, nearest)
+    if fit.unexplained > _POOR and len(sample.table) <= _FEW_FEATURES:
+        fit = likeliest_additive(sample)
+    return fit if fit.unexplained < rival.unexplained - _CLEARLY else None
 
 
 def _sparsest(sample: Sample, fit: Fit) -> Fit:
@@ -95,14 +103,14 @@ def _sparsest(sample: Sample, fit: Fit) -> Fit:
     return fit
 
 
-def _supported(fit: Fit, features: Features) -> list[tuple[int, ...]]:
-    """The pairs of variables in its terms, but for those that only a few rare solutions show."""
-    scopes = (
-        features.owners[list(term)].tolist()
-        for term, support in zip(fit.terms, fit.support, strict=True)
-        if support >= _LEAST_SUPPORT or (features.kinds[list(term)] != MARK).any()
-    )
-    return sorted({pair for scope in scopes for pair in combinations(scope, 2)})
+def _supported(fit: Fit, features: Features) -> Fit:
+    """Without the terms that join variables of which only a few rare solutions show a link."""
+    links = [set(combinations(features.owners[list(term)].tolist(), 2)) for term in fit.terms]
+    smooth = np.array([(features.kinds[list(term)] != MARK).any() for term in fit.terms], bool)
+    shown = set().union(*compress(links, smooth | (fit.support >= _LEAST_SUPPORT)))
+    kept = np.array([own <= shown for own in links], bool)
+    terms = list(compress(fit.terms, kept))
+    return Fit(terms, fit.weights[kept], fit.unexplained, fit.support[kept])
 
 
 def _standard(values: Array) -> Array:

@@ -19,6 +19,8 @@ _MOST_ROUNDS, _MOST_FACTORS = 24, 8
 _SHORTLIST, _MOST_TERMS = 384, 768
 # As parts of a variance: a fit that is exact, and a term that others already span.
 _EXACT, _SPANNED = 1e-13, 1e-7
+# Keeps correlations positive definite in spite of rounding.
+_JITTER = 1e-11
 # A model keeps at least this part of its rows for judging it.
 _SPARE = 0.15
 
@@ -60,8 +62,10 @@ def regress(sample: Sample, hinged: bool, start: Sequence[Term] = ()) -> Fit:
     match what is left. The plain terms stay in to the end, so that no product stands in for them.
     """
     features, table = sample.features, sample.table
-    singles = [(f,) for f in np.flatnonzero(hinged | (features.kinds != HINGE)).tolist()]
-    plain = [(feature,) for feature in np.flatnonzero(features.plain).tolist()]
+    singles: list[Term] = [
+        (f,) for f in np.flatnonzero(hinged | (features.kinds != HINGE)).tolist()
+    ]
+    plain: list[Term] = [(feature,) for feature in np.flatnonzero(features.plain).tolist()]
     # The products of a narrow valley explain it only together, so they too are in from the start.
     room, starts = (1 - _SPARE) * len(sample.values) - 2, [[*plain, *_quadratic(features)], plain]
     terms: list[Term] = list(start) or next(
@@ -93,7 +97,7 @@ def regress(sample: Sample, hinged: bool, start: Sequence[Term] = ()) -> Fit:
 
 def likeliest_additive(sample: Sample) -> Fit:
     """The single features that the Bayesian information criterion keeps, for want of more."""
-    singles = [(f,) for f in np.flatnonzero(sample.features.kinds != HINGE).tolist()]
+    singles: list[Term] = [(f,) for f in np.flatnonzero(sample.features.kinds != HINGE).tolist()]
     system, bar = _System(sample, singles, 0), np.log(len(sample.values))
     system.step(bar, bar, set())
     return weighed(sample, system.chosen)
@@ -243,6 +247,6 @@ class _System:
 
 def _independent(correlations: Array) -> Array:
     """The indices of the terms that those before them do not span."""
-    jitter = _SPANNED**2 * 100 * np.eye(len(correlations))
+    jitter = _JITTER * np.eye(len(correlations))
     pivots = np.linalg.cholesky(correlations + jitter).diagonal() ** 2
-    return np.flatnonzero(pivots > _SPANNED / 100)
+    return np.flatnonzero(pivots > 100 * _JITTER)

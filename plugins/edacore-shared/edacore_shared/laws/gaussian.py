@@ -98,7 +98,7 @@ class Gaussian(Law):
         """Draw the whole numbers that are NaN. Gives the others' log-probabilities and a bound."""
         logs, log_bound, factor = np.zeros(len(rows)), 0.0, self._factors[1]
         noise = np.hstack([real_noise, np.zeros((len(rows), self.whole.sum()))])
-        for place, v in enumerate(np.flatnonzero(self.whole), len(self._reals)):
+        for place, v in enumerate(np.flatnonzero(self.whole).tolist(), len(self._reals)):
             centres, spread = np.full(len(rows), self.mean[v]), self.deviations[v]
             if factor is not None:
                 centres += spread * (noise[:, :place] @ factor[place, :place])

@@ -84,7 +84,8 @@ class ObjectiveClusters(Model):
     def _learn_part(self, part: Population, context: Context) -> Distribution:
         model = self.small_model if len(part) < context.space.width else None
         model = model or self.model
-        return model.learn(part, model.prior(context), context)
+        learned: Distribution = model.learn(part, model.prior(context), context)
+        return learned
 
 
 def k_means(points: Array, count: int) -> Array:

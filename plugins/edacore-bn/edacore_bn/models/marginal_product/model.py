@@ -43,7 +43,9 @@ class Groups(Distribution):
             return None
         before = {int(v): own[:i] for own in self.linkage_sets() for i, v in enumerate(own)}
         order, alphabet = np.arange(len(before)), variables.highs.astype(np.int64) + 1
-        return Network.counted(self.examples, alphabet, order, [before[v] for v in order], 0)
+        return Network.counted(
+            self.examples, alphabet, order, [before[v] for v in order.tolist()], 0
+        )
 
     def sample(self, count: int, rng: np.random.Generator) -> Genomes:
         genomes = np.empty((count, len(self.labels)), self.examples.dtype)
