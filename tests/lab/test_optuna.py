@@ -189,3 +189,19 @@ def test_a_study_with_conditions_resumes():
     study = pickle.loads(pickle.dumps(study))
     study.optimize(branching, 15)
     assert [t.params for t in study.trials] == [t.params for t in optimised(branching, 30).trials]
+
+
+def test_a_study_with_branches_does_not_crowd_its_first_trials_into_the_middle():
+    def objective(trial):
+        return branching(trial) + trial.suggest_float("shared", 0, 1)
+
+    shared = [trial.params["shared"] for trial in optimised(objective, 16).trials]
+    assert shared.count(0.5) <= 4
+
+
+def test_finished_trials_stand_in_for_the_first_design():
+    study = optuna.create_study(sampler=optuna.samplers.RandomSampler(0))
+    study.optimize(sphere, 30)
+    study.sampler, before = lab.EdaSampler(seed=1), study.best_value
+    study.optimize(sphere, 4)
+    assert study.best_value < before / 4

@@ -2,6 +2,7 @@
 
 import math
 import threading
+from functools import cached_property
 from typing import Any
 from zlib import crc32
 
@@ -28,9 +29,9 @@ _STEP = "edacore:step"
 class EdaSampler(BaseSampler):
     """Samples a study's parameters with an edacore algorithm.
 
-    It learns from the trials which parameters depend on which. One that no trial has had yet is
-    drawn at random. Each trial records its step of the search, so a resumed study goes on as
-    if it had not stopped.
+    It learns from the trials which parameters depend on which. Where some do, its first trials
+    are drawn at random, as is a parameter that no trial has had yet. Each trial records its step
+    of the search, so a resumed study goes on as if it had not stopped.
 
     Args:
         algorithm: a preset's name, or a table of parts.
@@ -66,7 +67,7 @@ class EdaSampler(BaseSampler):
             if study.study_name != self._study_name:
                 self._study_name, self._survey, self._search = study.study_name, Survey(), None
             self._survey.read(study.get_trials(deepcopy=False))
-            return self._survey.searched()[0]
+            return {} if self._survey.exploring else self._survey.searched()[0]
 
     def sample_relative(
         self, study: Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]
@@ -84,7 +85,7 @@ class EdaSampler(BaseSampler):
                 answer = search.suggest(trial.number, trials)
             if search is None or answer is None:
                 # After a search has ended, its trials would only lead the next to the same place.
-                since = trial.number if search and search.optimizer.done else 0
+                since = trial.number if search and search.ended else 0
                 search = _Search(task, self._seed(trial.number), since)
                 answer = search.suggest(trial.number, trials)
             if answer is None:  # the trials so far have exhausted the space
@@ -138,7 +139,7 @@ class _Search:
 
     def __init__(self, task: _Task, seed: int, since: int) -> None:
         self.task, self._parameters = task, Parameters(task.distributions, task.when)
-        self._origin = {"task": task.name, "seed": seed, "since": since}
+        self._origin: dict[str, Any] = {"task": task.name, "seed": seed, "since": since}
         self._rng = np.random.default_rng(seed)
         self._told: set[int] = set()
         # The trials that it has answered, and the last of them.
@@ -146,15 +147,26 @@ class _Search:
         self._last = -1
         # By trial: its solution, and how many trials had been told when it began.
         self._asked: dict[int, tuple[Any, int]] = {}
-        ways = task.directions
+        self._earlier: list[dict[str, Any]] = []
+
+    @cached_property
+    def _optimizer(self) -> eda.Optimizer:
+        """Made in the first step, so that the trials until then stand in for its first design."""
+        ways = self.task.directions
         aim: Any = {"directions": ways} if len(ways) > 1 else {"direction": ways[0]}
-        self.optimizer = eda.Optimizer(
+        return eda.Optimizer(
             self._parameters.space,
-            algorithm=task.algorithm,
-            seed=seed,
+            algorithm=self.task.algorithm,
+            seed=self._origin["seed"],
             max_generations=_NO_LIMIT,
+            earlier=self._earlier,
             **aim,
         )
+
+    @property
+    def ended(self) -> bool:
+        """Whether the run has begun and ended."""
+        return "_optimizer" in vars(self) and self._optimizer.done
 
     @classmethod
     def latest(cls, task: _Task, trials: list[FrozenTrial]) -> "_Search | None":
@@ -190,9 +202,9 @@ class _Search:
         overdue = len(self._told) - _PATIENCE * len(self._asked)
         for late in [each for each, (_, began) in self._asked.items() if began < overdue]:
             self._tell(self._asked.pop(late)[0], None)
-        if self.optimizer.done:
+        if self._optimizer.done:
             return None
-        if len(batch := self.optimizer.ask(1)):
+        if len(batch := self._optimizer.ask(1)):
             self._asked[number] = batch[0], len(self._told)
         else:  # the rest of the generation is still being evaluated elsewhere
             batch = self._parameters.space.decode(self._parameters.space.random(1, self._rng))
@@ -213,14 +225,16 @@ class _Search:
 
     def _tell(self, solution: Any, trial: FrozenTrial | None) -> None:
         """Without a trial, it is a failure."""
-        if solution is None or self.optimizer.done:
+        if solution is None or self.ended:
             return
         values = trial.values if trial else [math.nan] * len(self.task.directions)
-        told: Any = values if len(values) > 1 else values[0]
-        if self.task.constraints:
-            known = constraints_of(trial) if trial else {}
-            told = told, [known.get(name, 0.0) for name in self.task.constraints]
-        self.optimizer.tell([solution], [told])
+        value = values if len(values) > 1 else values[0]
+        known = constraints_of(trial) if trial else {}
+        constraints = [known.get(name, 0.0) for name in self.task.constraints]
+        if self._stepped:
+            self._optimizer.tell([solution], [(value, constraints) if constraints else value])
+        else:
+            self._earlier.append({"x": solution, "value": value, "constraints": constraints})
 
 
 def _within(some: dict[str, Any], whole: dict[str, Any]) -> bool:

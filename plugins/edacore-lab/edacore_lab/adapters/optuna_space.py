@@ -17,6 +17,8 @@ with needing("optuna"):
 
 # A parameter or a range that so many trials in a row have had is taken to be there to stay.
 _SETTLED = 3
+# A study with branches is drawn at random for a trial a parameter, and so many more.
+_MORE_RANDOM = 3
 # An integer with more values than this is not taken for the switch of a condition.
 _MOST_SWITCH_VALUES = 64
 
@@ -51,6 +53,16 @@ class Survey:
                         self._by_value[name][value] |= bit
                 for name, known in self._ranges.items():
                     known.note(trial.distributions.get(name))
+
+    @property
+    def exploring(self) -> bool:
+        """Whether there are branches, and too few trials to choose among them.
+
+        A search would begin with steps around the middle of all ranges, and so favour the branch
+        that happens to do best there.
+        """
+        few = len(self._seen) < len(self._ranges) + _MORE_RANDOM
+        return few and any(trials != self._all for trials in self._having.values())
 
     def searched(self) -> tuple[dict[str, BaseDistribution], Conditions]:
         """The parameters to search, and the conditions of those that only some trials have.
