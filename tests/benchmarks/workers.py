@@ -1,13 +1,12 @@
 """Many workers with evaluations of uneven length: how busy they are, and what that gains."""
 
-import heapq
 import itertools
 import math
 import tempfile
 import time
+from collections import defaultdict
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 from statistics import geometric_mean, median
 from typing import Any, NamedTuple
@@ -19,6 +18,8 @@ import edacore as eda
 from tests.benchmarks.harness import table, timed
 
 SEEDS = range(3)
+# Of the simulated clock, in a mean duration.
+TICKS = 8
 
 
 class Job(NamedTuple):
@@ -109,14 +110,13 @@ JOBS = {
     "two tours of 40": Job(eda.Permutation(40), lambda x: (_tour(x), _tour(x, 1)), (25, 25)),
 }
 
-_ONE_OF_EACH = {
-    "reals": "sharp ridges, 10 reals",
-    "mixed": "mixed, 12 variables",
-    "bits": "spin glass, 100 bits",
-    "permutation": "tour of 40",
-    "two objectives": "two objectives, 10 reals",
+ONE_OF_EACH = {
+    "reals": JOBS["sharp ridges, 10 reals"],
+    "mixed": JOBS["mixed, 12 variables"],
+    "bits": JOBS["spin glass, 100 bits"],
+    "permutation": JOBS["tour of 40"],
+    "two objectives": JOBS["two objectives, 10 reals"],
 }
-ONE_OF_EACH = {kind: JOBS[name] for kind, name in _ONE_OF_EACH.items()}
 
 
 def duration(rng):
@@ -127,35 +127,38 @@ def duration(rng):
 def simulated(ask, tell, job, workers, evaluations, seed):
     """Yields the time and the best cost so far, or minus the hypervolume, after each result.
 
-    `ask(n)` gives up to n pairs of a ticket and a solution, and `tell(ticket, value)` takes one.
+    `ask(n)` gives up to n pairs of a ticket and a solution, and `tell(tickets, values)` takes them
+    back. Results are collected at the clock's next tick.
     """
-    rng, out, serial = np.random.default_rng(seed), [], itertools.count()
-    now, best, front = 0.0, math.inf, np.empty((0, 2))
-    for done in range(evaluations):
-        for ticket, x in ask(min(workers, evaluations - done) - len(out)):
-            heapq.heappush(out, (now + duration(rng), next(serial), ticket, x))
-        if not out:
+    rng, due, done = np.random.default_rng(seed), defaultdict(list), 0
+    tick, best, front = 0, math.inf, np.empty((0, 2))
+    while True:
+        for pair in ask(min(workers, evaluations - done) - sum(map(len, due.values()))):
+            due[tick + math.ceil(duration(rng) * TICKS)].append(pair)
+        if not due:
             return
-        now, _, ticket, x = heapq.heappop(out)
-        tell(ticket, value := job.objective(x))
-        if not job.reference:
-            best = min(best, value)
-        elif not (front <= value).all(axis=1).any():
-            front = np.vstack([front[(front < value).any(axis=1)], value])
-            best = -moocore.hypervolume(front, ref=job.reference)
-        yield now, best
+        tickets, solutions = zip(*due.pop(tick := min(due)), strict=True)
+        tell(tickets, values := [job.objective(x) for x in solutions])
+        done += len(values)
+        for value in values:
+            if not job.reference:
+                best = min(best, value)
+            elif not (front <= value).all(axis=1).any():
+                front = np.vstack([front[(front < value).any(axis=1)], value])
+                best = -moocore.hypervolume(front, ref=job.reference)
+            yield tick / TICKS, best
 
 
-def with_edacore(job, workers, evaluations, seed, **keywords):
+def with_edacore(job, workers, evaluations, seed):
     optimizer = eda.Optimizer(
-        job.space, max_evaluations=evaluations, workers=workers, seed=seed, **job.aim, **keywords
+        job.space, max_evaluations=evaluations, workers=workers, seed=seed, **job.aim
     )
 
     def ask(count):
         return [(x, x) for x in optimizer.ask(count)] if count and not optimizer.done else []
 
-    def tell(x, value):
-        optimizer.tell([x], np.array([value]))
+    def tell(solutions, values):
+        optimizer.tell(list(solutions), np.array(values))
 
     return simulated(ask, tell, job, workers, evaluations, seed)
 
@@ -186,7 +189,11 @@ def with_optuna(job, workers, evaluations, seed):
         trials = (study.ask() for _ in range(count))
         return [(trial, suggested(trial, job.space)) for trial in trials]
 
-    return simulated(ask, study.tell, job, workers, evaluations, seed)
+    def tell(trials, values):
+        for trial, value in zip(trials, values, strict=True):
+            study.tell(trial, value)
+
+    return simulated(ask, tell, job, workers, evaluations, seed)
 
 
 def time_to(goal, course):
@@ -194,32 +201,26 @@ def time_to(goal, course):
     return next((now for now, best in course if best <= goal + 1e-8 * max(1, abs(goal))), math.inf)
 
 
-def value_at(moment, course):
-    return [best for _, best in itertools.takewhile(lambda pair: pair[0] <= moment, course)][-1]
-
-
-@cache
-def race(name):
-    """One worker's value after 1,000 evaluations, and the time in which 32 workers reach it."""
-    job = JOBS[name]
-    goal = median(list(with_edacore(job, 1, 1000, seed))[-1][1] for seed in SEEDS)
-    return goal, median(time_to(goal, with_edacore(job, 32, 50_000, 10 + seed)) for seed in SEEDS)
+def time_for_32(job, goal):
+    return median(time_to(goal, with_edacore(job, 32, 16_000, 10 + seed)) for seed in SEEDS)
 
 
 @table("workers-sooner")
 def sooner():
-    gains = [1000 / race(name)[1] for name in JOBS]
-    for name, gain in zip(JOBS, gains, strict=True):
-        yield {"job": name, "times sooner": gain}
-    yield {"job": "geometric mean", "times sooner": geometric_mean(gains) if all(gains) else 0}
+    gains = []
+    for name, job in JOBS.items():
+        goal = median(list(with_edacore(job, 1, 1000, seed))[-1][1] for seed in SEEDS)
+        gains.append(1000 / time_for_32(job, goal))
+        yield {"job": name, "times sooner": gains[-1] or "not reached"}
+    yield {"job": "geometric mean", "times sooner": geometric_mean(gain or 1 for gain in gains)}
 
 
 @table("workers-optuna")
-def beside_optuna():
-    for name in _ONE_OF_EACH.values():
-        goal, moment = race(name)
-        theirs = value_at(moment, with_optuna(JOBS[name], 32, 50_000, 0))
-        yield {"job": name, "time": moment, "edacore's value": goal, "TPE's value": theirs}
+def beside_optuna(trials=500):
+    for name, job in ONE_OF_EACH.items():
+        course = list(with_optuna(job, 32, trials, 0))
+        goal = course[-1][1]
+        yield {"job": name, "TPE": time_to(goal, course), "edacore": time_for_32(job, goal)}
 
 
 def _import_all():
