@@ -9,8 +9,9 @@ from edacore.engine.limits import Halt
 from edacore.engine.run import Run
 from edacore.engine.script import Script
 
-# For these reasons a run ends at once. For others it waits for the batches that are out.
-_ABRUPT = ("target", "optimum", "callback", "max_seconds", "stalled")
+# For these reasons a run ends at once. For others it waits for the batches that are out: after
+# `max_seconds`, for as long as the caller of the objective chooses to.
+_ABRUPT = ("target", "optimum", "callback", "stalled")
 # A proposer whose solutions are all known already is asked this often before it is left alone.
 _MOST_ATTEMPTS = 8
 

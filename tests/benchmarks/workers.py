@@ -241,7 +241,7 @@ def dask_workers(count):
 def busy_share(job, executor, workers, mean, seconds=4.5, settling=1.0):
     """The part of their time that workers spend in the objective, from `settling` after its first
     call."""
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         log, end, function = Path(folder, "log"), time.time() + seconds, job.objective
 
         def sleeping(x):

@@ -68,6 +68,23 @@ def test_nor_the_time_limit(monkeypatch):
     assert behind_a_straggler(objective, max_seconds=1e5).stop_reason == "max_seconds"
 
 
+def test_evaluations_that_are_out_at_the_time_limit_still_count(monkeypatch):
+    monkeypatch.setattr("edacore.execution.parallel._LEAST_PATIENCE_SECONDS", 120)
+    calls = []
+
+    def objective(x):
+        calls.append(None)
+        if len(calls) == 60:  # the clock leaps past the limit
+            monkeypatch.setattr("edacore.engine.clock.Clock.seconds", 2e5)
+        time.sleep(random.random() / 200)
+        return weighed(x)
+
+    with ThreadPoolExecutor(8) as threads:
+        keywords = {"max_seconds": 1e5, "max_evaluations": 10**6, "seed": 0}
+        result = eda.minimize(objective, SPACE, executor=threads, **keywords)
+    assert (result.stop_reason, result.evaluations) == ("max_seconds", len(calls))
+
+
 @pytest.mark.parametrize("noisy", [False, True])
 def test_nor_a_stall(noisy):
     result = behind_a_straggler(lambda x: 1.0, stall=60, noisy=noisy)
