@@ -129,7 +129,7 @@ def scores(counts):
 
 def measure(make, algorithm, evaluations, runs=RUNS):
     edges, groups, unused, seconds = np.zeros(3, int), np.zeros(3, int), [], []
-    for seed in range(20, 20 + runs):
+    for seed in range(30, 30 + runs):
         case = make(np.random.default_rng(seed))
         result = solve(case, algorithm, evaluations, seed)
         shares, spent = timed(result.importance)

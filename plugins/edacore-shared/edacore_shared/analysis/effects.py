@@ -1,27 +1,22 @@
 """Which variables matter, and which interact, by a sparse model of a run's evaluations."""
 
 from collections import defaultdict
-from itertools import combinations, compress
+from itertools import combinations
 
 import numpy as np
 
 from edacore import Array, Effects, Variables
 from edacore_shared.analysis.contrasts import Contrasts, likeliest, nearest_earlier
 from edacore_shared.analysis.features import MARK, POWER, Features, independent_columns, scaled
+from edacore_shared.analysis.parsimony import EXACT, sparsest, supported
 from edacore_shared.analysis.stepwise import Fit, Sample, likeliest_additive, products, regress
 
 _FEWEST_ROWS, _MOST_ROWS, _MOST_FEATURES = 5, 4096, 2400
 # Solutions count as one if no real differs by this part of its range, as when a search converges.
 _RESOLUTION = 1e-4
-# A model that leaves less of the variance than this needs no more freedom.
-_EXACT = 1e-10
 # One that leaves more gives way to one of the ranks that is clearly better. With few features,
 # that one may take any that seem to matter.
 _POOR, _CLEARLY, _FEW_FEATURES, _MOST_RANKED = 0.5, 0.1, 128, 384
-# A product of marks shows a dependency only if its weight rests on this many evaluations.
-_LEAST_SUPPORT = 6
-# An exact model is sought again from its terms that rest on at least so many.
-_RETRIES = 8, 24, 12
 # An interaction is none below this part of the variance, or of what the model cannot explain.
 _NEGLIGIBLE, _AMID_ERRORS = 1e-9, 0.01
 
@@ -43,7 +38,7 @@ def effects_of(rows: Array, values: Array, variables: Variables) -> Effects:
     nearest = nearest_earlier(sample.table[features.plain | (features.kinds == MARK)].T)
     fit = _fit(sample, nearest)
     by_rank = _of_ranks(sample._replace(values=_standard(_ranks(values))), nearest, fit)
-    fit = _supported(by_rank or fit, features)
+    fit = supported(by_rank or fit, features)
     if not fit.terms or (fit.unexplained > _POOR and not features.complete):
         return nothing
     table = features.at(independent_columns(rows, variables, np.unique(features.owners)))
@@ -70,8 +65,8 @@ def _fit(sample: Sample, nearest: tuple[Array, Array]) -> Fit:
         else Contrasts()
     )
     fit = regress(sample._replace(contrasts=contrasts), hinged=False)
-    if fit.unexplained < _EXACT:
-        return fit if smooth else _sparsest(sample, fit)
+    if fit.unexplained < EXACT:
+        return fit if smooth else sparsest(sample, fit)
     errors = values - fit.weights @ products(sample.table, fit.terms)
     contrasts = likeliest(errors, values, *nearest)
     if not smooth and contrasts.partners is None:
@@ -90,27 +85,6 @@ def _of_ranks(sample: Sample, nearest: tuple[Array, Array], rival: Fit) -> Fit |
     if fit.unexplained > _POOR and len(sample.table) <= _FEW_FEATURES:
         fit = likeliest_additive(sample)
     return fit if fit.unexplained < rival.unexplained - _CLEARLY else None
-
-
-def _sparsest(sample: Sample, fit: Fit) -> Fit:
-    """Several models may be exact on rare solutions. Search again without the thinnest terms."""
-    for least in _RETRIES:
-        firm = [t for t, n in zip(fit.terms, fit.support, strict=True) if n >= least or len(t) < 2]
-        if len(firm) < len(fit.terms):
-            other = regress(sample, False, firm)
-            if other.unexplained < _EXACT and len(other.terms) < len(fit.terms):
-                fit = other
-    return fit
-
-
-def _supported(fit: Fit, features: Features) -> Fit:
-    """Without the terms that join variables of which only a few rare solutions show a link."""
-    links = [set(combinations(features.owners[list(term)].tolist(), 2)) for term in fit.terms]
-    smooth = np.array([(features.kinds[list(term)] != MARK).any() for term in fit.terms], bool)
-    shown = set().union(*compress(links, smooth | (fit.support >= _LEAST_SUPPORT)))
-    kept = np.array([own <= shown for own in links], bool)
-    terms = list(compress(fit.terms, kept))
-    return Fit(terms, fit.weights[kept], fit.unexplained, fit.support[kept])
 
 
 def _standard(values: Array) -> Array:

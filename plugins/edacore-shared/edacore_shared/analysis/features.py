@@ -1,6 +1,7 @@
 """Functions of one variable each, whose products make up a model of the objective."""
 
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 
@@ -27,6 +28,7 @@ class Features:
         plain: the features of an additive model that is linear in every number.
         joinable: those that may be factors of a product.
         complete: whether every variable has its features.
+        allowed: the pairs of variables that a product may join, if not all.
     """
 
     owners: Array
@@ -35,6 +37,7 @@ class Features:
     plain: Array
     joinable: Array
     complete: bool
+    allowed: frozenset[tuple[int, ...]] | None = None
 
     @classmethod
     def of(cls, rows: Array, variables: Variables, indices: Array) -> "Features":
@@ -66,6 +69,18 @@ class Features:
             joinable,
             len(indices) == variables.size,
         )
+
+    def links(self, term: tuple[int, ...]) -> set[tuple[int, ...]]:
+        """The pairs of variables that a product of these features joins."""
+        return set(combinations(self.owners[list(term)].tolist(), 2))
+
+    def barred(self) -> Array:
+        """A mask of the pairs of features that no product may hold."""
+        variables, owners = np.unique(self.owners, return_inverse=True)
+        barred = np.eye(len(variables), dtype=bool) | (self.allowed is not None)
+        one, other = np.searchsorted(variables, np.reshape(list(self.allowed or ()), (-1, 2)).T)
+        barred[one, other] = barred[other, one] = False
+        return barred[np.ix_(owners, owners)]
 
     def at(self, columns: Array | dict[int, Array]) -> Array:
         """A row for each feature, from each variable's values."""

@@ -146,8 +146,9 @@ def _promising(
     spreads = squares @ (right * right).T - sizes * means**2
     matches = (left * errors) @ right.T - means * (left @ errors)[:, None]
     scores = matches**2 / (spreads.clip(0) + 1e-5 * sizes)
+    barred = features.barred()[:, joinable]
     for row, parent in zip(scores, parents, strict=True):
-        row[(features.owners[joinable] == features.owners[list(parent), None]).any(axis=0)] = 0
+        row[barred[list(parent)].any(axis=0)] = 0
     count = min(2 * _SHORTLIST, scores.size)
     best = np.argpartition(-scores, count - 1, axis=None)[:count]
     best = best[np.argsort(-scores.flat[best])]
