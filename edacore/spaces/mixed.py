@@ -10,10 +10,14 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from edacore.arrays import Array, Genomes
 from edacore.errors import InputError
-from edacore.spaces.base import Space
+from edacore.spaces.base import Space, compiled
 from edacore.spaces.conditions import Condition, conditions_of
 from edacore.spaces.discrete import Discrete
 from edacore.spaces.real import Real
+from edacore.spaces.subset import Subset
+
+# Marks a subset's move in which the members with an entry for each of its slots go along.
+_ALONG = "-along"
 
 
 def _listed(values: Any) -> Any:
@@ -201,8 +205,13 @@ class Mixed(Space):
 
     def vary(self, genomes: Genomes, move: str, reach: float, rng: np.random.Generator) -> None:
         name, kind = self._moves[self.move_kinds.index(move)]
-        part = self.part(genomes, name)
-        self.members[name].vary(part, kind, reach, rng)
+        part, followers = self.part(genomes, name), self._followers[name]
+        own = kind.removesuffix(_ALONG) if followers else kind
+        self.members[name].vary(part, own, reach, rng)
+        for follower in followers if own != kind else ():
+            entries = genomes[:, self._slices[follower]].copy()
+            compiled(rng)[0].follow_items(entries, self.part(genomes, name), part)
+            genomes[:, self._slices[follower]] = entries
         genomes[:, self._slices[name]] = part
 
     def move_weights(self, genomes: Genomes) -> Array:
@@ -210,6 +219,7 @@ class Mixed(Space):
         active, weights = self.active_members(genomes), []
         for name, member, columns in self.columns():
             own = member.move_weights(genomes[:, columns])
+            own = np.hstack([own, own]) if self._followers[name] else own
             share = active[name] * math.sqrt(member.width) / own.sum(axis=1).clip(1e-9)
             weights.append(own * share[:, None])
         return np.hstack(weights)
@@ -221,7 +231,21 @@ class Mixed(Space):
 
     @cached_property
     def _moves(self) -> list[tuple[str, str]]:
-        return [(name, kind) for name, each in self.members.items() for kind in each.move_kinds]
+        return [
+            (name, kind + ending)
+            for name, member in self.members.items()
+            for ending in (("", _ALONG) if self._followers[name] else ("",))
+            for kind in member.move_kinds
+        ]
+
+    @cached_property
+    def _followers(self) -> dict[str, list[str]]:
+        """For each member, those that may hold an entry for each item that it chooses."""
+        always = {n: each for n, each in self.members.items() if n not in (self.when or {})}
+        return {
+            name: [other for other, each in always.items() if _may_follow(each, member)]
+            for name, member in self.members.items()
+        }
 
     @cached_property
     def _with_invariants(self) -> list[str]:
@@ -241,6 +265,18 @@ class Mixed(Space):
             valid = middle if central else member.random(1, np.random.default_rng(0))
             parts.append(member.canonical(valid))
         return np.hstack(parts, dtype=self.dtype).ravel()
+
+
+def _may_follow(member: Space, leader: Space) -> bool:
+    """Whether `leader` is a subset, and `member` has one like variable for each of its slots."""
+    if not (isinstance(leader, Subset) and isinstance(member, Discrete | Real)):
+        return False
+    ranges = [member.alphabet] if isinstance(member, Discrete) else [member.lows, member.spans]
+    return (
+        member.width == leader.width > 1
+        and not member.has_invariant
+        and not np.ptp(ranges, 1).any()
+    )
 
 
 def _is_switch(member: Space) -> bool:

@@ -136,6 +136,23 @@ def exchange_items(genomes: Genomes, items: int, least: int, move: int, key: Wor
         genome[slot] = entering
 
 
+@jit
+def follow_items(entries: Genomes, before: Genomes, after: Genomes) -> None:
+    """Keep each slot's entry with its item, where `exchange_items` has made `after` of `before`.
+
+    An item that has come in gets the entry of the one that has left.
+    """
+    for row in range(len(entries)):
+        first, last = 0, before.shape[1] - 1
+        while first < last and before[row, first] == after[row, first]:
+            first += 1
+        while first < last and before[row, last] == after[row, last]:
+            last -= 1
+        if before[row, first] > after[row, first]:
+            first, last = last, first
+        _reorder_between(entries[row], INSERT, first, last)
+
+
 @inline
 def _absent(genome: Array, size: int, rank: int) -> int:
     """The item of this rank among those that the first `size` slots lack."""

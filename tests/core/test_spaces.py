@@ -125,6 +125,21 @@ def test_draws_and_moves_reach_every_solution_and_the_cache_tells_them_apart(spa
         assert len({row.tobytes() for row in space.canonical(genomes)}) == space.volume
 
 
+@pytest.mark.parametrize("move", ["swap", "add", "drop"])
+def test_entries_go_along_with_the_items_of_a_subset(move):
+    like, unlike = eda.Real(0, 1, size=5), eda.Real(0, [1, 2, 3, 4, 5])
+    space = eda.Mixed({"held": eda.Subset(9, (0, 5)), "like": like, "unlike": unlike})
+    rng = np.random.default_rng(0)
+    genomes = space.random(200, rng)
+    moved = space.neighbours(genomes, rng, f"held.{move}-along")
+    for old, new in zip(space.decode(genomes), space.decode(moved), strict=True):
+        before, after = (dict(zip(x["held"], x["like"], strict=False)) for x in (old, new))
+        assert before.keys() != after.keys()
+        assert all(before[item] == after[item] for item in before.keys() & after.keys())
+        assert sorted(old["like"]) == sorted(new["like"]) and (old["unlike"] == new["unlike"]).all()
+    assert space.move_weights(genomes).shape[1] == len(space.move_kinds)
+
+
 @pytest.mark.parametrize("move", ["swap", "insert", "reverse"])
 def test_moves_of_an_ordering_are_their_plain_twins(move):
     def twin(first, second):
