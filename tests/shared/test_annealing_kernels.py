@@ -1,5 +1,6 @@
 """The kernels of annealing, against plain computations."""
 
+from itertools import groupby
 from types import SimpleNamespace
 
 import numpy as np
@@ -9,7 +10,7 @@ from hypothesis import strategies as st
 
 import edacore as eda
 from edacore_shared.kernels.additive import Additive
-from edacore_shared.kernels.chain import read_outputs, temperature_for
+from edacore_shared.kernels.chain import RUN_SWAP, read_outputs, temperature_for
 from edacore_shared.kernels.metropolis import judge, propose
 from edacore_shared.kernels.weights import adapt_weights
 from edacore_shared.local_search.new_chain import new_chain, new_effects
@@ -80,6 +81,22 @@ def test_the_terms_of_a_move_add_up_to_its_change_of_a_tour():
             terms = listed[: move["terms"]]
             total = np.sign(terms) @ roads.ravel()[abs(terms) - 1]
             assert total == pytest.approx(length(trial) - length(genome))
+
+
+@given(st.lists(st.integers(0, 2), max_size=12))
+def test_runs_of_repeated_items_change_places_whole(items):
+    genome = np.array([*items, 0, 0, 1, 2], np.int32)
+    space = eda.Permutation(3, repeats=np.bincount(genome))
+    chain = chain_on(space)
+    trials = proposed(chain, new_effects(space, True), genome, 40)
+    rows = np.flatnonzero(chain.moves["kind"][:40] == RUN_SWAP)
+    assert len(rows)
+    for row in rows:
+        runs = [list(run) for _, run in groupby(genome)]
+        run_at = [number for number, run in enumerate(runs) for _ in run]
+        i, j = (run_at[chain.moves[row][place]] for place in "ij")
+        runs[i], runs[j] = runs[j], runs[i]
+        assert trials[row].tolist() == np.concatenate(runs).tolist()
 
 
 @pytest.mark.parametrize("rise", [0.5, 2.0])

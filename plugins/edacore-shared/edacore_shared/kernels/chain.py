@@ -10,14 +10,14 @@ import numpy as np
 
 from edacore import Array
 from edacore.kernels import below, inline, jit, uniform
-from edacore_shared.kernels.moves import SWAP, apply_move
+from edacore_shared.kernels.moves import SWAP, apply_move, swap_runs
 
 # One element of a structured array.
 Record: TypeAlias = Any
 
-# A move on strings, beside the three on permutations.
-CHANGE = 3
-KINDS = 4
+# Beside the three moves on permutations: one on strings, and one among repeated items.
+CHANGE, RUN_SWAP = 3, 4
+KINDS = 5
 # Each style of move keeps this share of the evaluations, however seldom it succeeds.
 _LEAST_SHARE = 0.04
 _NEAR = 6
@@ -188,6 +188,8 @@ def still_fits(genome: Array, move: Record) -> bool:
 def make_move(genome: Array, move: Record) -> None:
     if move.kind == CHANGE:
         genome[move.i] = move.new
+    elif move.kind == RUN_SWAP:
+        swap_runs(genome, min(move.i, move.j), max(move.i, move.j))
     else:
         apply_move(genome, move.kind, move.i, move.j)
 

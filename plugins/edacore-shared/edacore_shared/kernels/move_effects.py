@@ -13,7 +13,7 @@ import numpy as np
 
 from edacore import Array
 from edacore.kernels import inline
-from edacore_shared.kernels.chain import CHANGE, Chain, Record, records
+from edacore_shared.kernels.chain import CHANGE, RUN_SWAP, Chain, Record, records
 from edacore_shared.kernels.moves import INSERTION, SWAP, wrapped
 
 # seen: the chain's count of accepted moves when the term was last measured.
@@ -43,7 +43,7 @@ class Effects(NamedTuple):
 def predict(chain: Chain, effects: Effects, genome: Array, move: Record, row: int) -> float:
     """The objective's expected change. It also notes the move's terms and group."""
     move.terms, move.group = 0, GROUPS - 1
-    if not len(effects.terms):
+    if not len(effects.terms) or move.kind == RUN_SWAP:
         return 0.0
     listed, size = effects.listed[row], len(genome)
     if chain.numbers[0].permutes:

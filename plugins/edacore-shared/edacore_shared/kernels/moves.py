@@ -52,6 +52,22 @@ def reverse(order: Array, first: int, last: int) -> None:
 
 
 @inline
+def swap_runs(order: Array, first: int, last: int) -> None:
+    """Exchange the runs of equal items around two places, and shift what lies between them."""
+    start, stop, left, right = first, last, first, last
+    while start > 0 and order[start - 1] == order[first]:
+        start -= 1
+    while stop + 1 < len(order) and order[stop + 1] == order[last]:
+        stop += 1
+    while left < last and order[left] == order[first]:
+        left += 1
+    while right >= left and order[right] == order[last]:
+        right -= 1
+    reverse(order, left, right)
+    reverse(order, start, stop)
+
+
+@inline
 def apply_move(order: Array, move: int, i: int, j: int) -> None:
     if move == SWAP:
         order[i], order[j] = order[j], order[i]

@@ -8,7 +8,7 @@ from edacore import Columns, Context, Discrete, Permutation, Space
 from edacore.kernels import random_key
 from edacore_shared.kernels import chain as chains
 from edacore_shared.kernels import move_effects
-from edacore_shared.kernels.chain import CHANGE, Chain
+from edacore_shared.kernels.chain import CHANGE, RUN_SWAP, Chain
 from edacore_shared.kernels.move_effects import Effects
 from edacore_shared.kernels.moves import INSERTION, REVERSAL, SWAP
 
@@ -60,8 +60,10 @@ def new_chain(columns: Columns, context: Context) -> Chain:
     variables["values"] = space.alphabet if space.family in STRINGS else np.iinfo(np.int64).max
     variables["turn"] = np.arange(space.width)
     styles = _ORDER_STYLES if space.family in ORDERS else _STRING_STYLES
-    if space.family == "multiset-permutation" and space.width <= _MOST_FOR_FAR_MOVES:
-        styles = [(kind, near) for kind, near in styles if not near]
+    if space.family == "multiset-permutation":
+        is_long = space.width > _MOST_FOR_FAR_MOVES
+        styles = [(kind, near) for kind, near in styles if is_long or not near]
+        styles.append((RUN_SWAP, False))
     return Chain(
         numbers=numbers,
         outputs=outputs,
