@@ -5,10 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from edacore import pareto
-from edacore.arrays import Array as Array
-from edacore.arrays import Costs as Costs
-from edacore.arrays import Genomes as Genomes
-from edacore.arrays import Steps as Steps
+from edacore.arrays import Array, Costs, Genomes
 from edacore.outputs import Outputs
 from edacore.state import State
 

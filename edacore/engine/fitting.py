@@ -4,8 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from edacore.components.capability import implements
 from edacore.config.compose import compose
 from edacore.config.schema import Stop
+from edacore.contracts.capabilities import ExactSampling
 from edacore.contracts.kinds import Algorithm, Context, Model
 from edacore.engine.context import RunContext, Scope
 from edacore.engine.run import Books, Run
@@ -43,7 +45,9 @@ def fit(
     selected = Population(genomes, np.zeros(len(genomes)))
     distribution = model.learn(selected, model.prior(context), context)
     variables = space.variables if names is None else list(names)
-    return FittedModel(distribution, distribution.names() or variables, space, good=genomes)
+    # One that can be sampled speaks for itself, and not through a fit to the same data.
+    good = None if implements(type(distribution), ExactSampling) else genomes
+    return FittedModel(distribution, distribution.names() or variables, space, good=good)
 
 
 def _space_of(data: Any, model: Model) -> Space:

@@ -11,7 +11,7 @@ from edacore.components.messages import explain
 from edacore.components.sharing import shareable
 from edacore.contracts.analyst import Effects
 from edacore.contracts.distribution import SavedStructure
-from edacore.errors import EdaError, InputError
+from edacore.errors import InputError
 from edacore.files import json_bytes
 from edacore.problem.base import Direction
 from edacore.result.evidence import Evidence
@@ -143,7 +143,7 @@ def _effects(evidence: Evidence) -> dict[str, Any] | None:
         return None
     try:
         effects, names = evidence.effects(0), evidence.variables
-    except (EdaError, np.linalg.LinAlgError):  # the result is worth saving without them
+    except Exception:  # whatever the analysis trips over, the result is worth saving
         return None
     if max(len(effects.pairs), len(names)) > _MOST_EFFECTS:
         return None

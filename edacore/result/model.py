@@ -104,7 +104,11 @@ class FittedModel:
             raise InputError(f"count must be a whole number from 0 on, not {count!r}")
         terms, rng = self._terms, np.random.default_rng(seed)
         fixed = (self._vector("given") if given else terms).fixed({} if given is None else given)
-        genomes = terms.genomes(queries.draw(self._answers[0], fixed, count, rng))
+        own = self._own if self._good is None and not given else None
+        if own and implements(type(own), ExactSampling):
+            genomes = own.sample(count, rng)  # whoever has fitted a model wants that one's draws
+        else:
+            genomes = terms.genomes(queries.draw(self._answers[0], fixed, count, rng))
         if terms.space.has_invariant:
             terms.space.repair(genomes, rng)
         return terms.space.decode(genomes)

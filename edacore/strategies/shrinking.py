@@ -2,8 +2,8 @@
 
 from pydantic import Field
 
+from edacore.arrays import Steps
 from edacore.contracts.kinds import Context
-from edacore.population import Steps
 from edacore.strategies.deme import Deme
 from edacore.strategies.growth import shrink
 from edacore.strategies.single import Single

@@ -104,9 +104,8 @@ def test_hints_outweigh_chance():
     assert {frozenset([3, 7]), frozenset([0, 11])} <= as_sets(12, dense) & as_sets(12, sparse)
 
 
-def test_it_says_that_it_cannot_be_sampled():
-    with pytest.raises(eda.EdaError, match="sets of variables"):
-        learned(correlated(0))[0].sample(1)
+def test_it_has_no_sampler_of_its_own():
+    assert learned(correlated(0))[0].is_refitted
     with pytest.raises(eda.ConfigError, match="exact-sampling"):
         eda.minimize(sum, eda.Binary(4), algorithm={"model": "linkage-tree"})
 

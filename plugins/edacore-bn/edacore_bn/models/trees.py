@@ -5,7 +5,7 @@ from abc import abstractmethod
 import numpy as np
 from pydantic import Field
 
-from edacore import Array, Context, Genomes, Population
+from edacore import Array, Context, CountScores, Genomes, Population
 from edacore.kernels import jit
 from edacore_bn.alphabets import alphabet_of
 from edacore_bn.kernels.chi_square import significance
@@ -29,7 +29,7 @@ class _Forest(LinkageModel[Factorization]):
 class _ScoredForest(_Forest):
     # Without its penalty, BIC is the likelihood, by which pairs gain their mutual information.
     uses = {"metric": {"name": "bic", "penalty": 0.0}, "restriction": "none"}
-    needs = ("count-scores",)
+    needs = (CountScores,)
 
     @abstractmethod
     def shape(self, genomes: Genomes, context: Context) -> tuple[Array, Array]:

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 from pydantic import Field
 
-from edacore import Array, Context, Distribution, Genomes, Law, Population, Variables
+from edacore import Array, Context, CountScores, Distribution, Genomes, Law, Population, Variables
 from edacore.kernels import Word, below, jit, parallel_for, random_key
 from edacore_bn.kernels.sets import by_label
 from edacore_bn.models.base import LinkageModel
@@ -61,7 +61,7 @@ class MarginalProduct(LinkageModel[Groups], Sporadic[Groups]):
     """
 
     uses = {"metric": "mdl", "restriction": "none"}
-    needs = ("count-scores",)
+    needs = (CountScores,)
 
     penalty: float = Field(1.0, ge=0, le=1e3, description="A factor on the metric's penalty.")
     max_size: int | None = Field(None, ge=1, description="The most variables in a group.")
