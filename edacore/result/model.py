@@ -104,7 +104,7 @@ class FittedModel:
             raise InputError(f"count must be a whole number from 0 on, not {count!r}")
         terms, rng = self._terms, np.random.default_rng(seed)
         fixed = (self._vector("given") if given else terms).fixed({} if given is None else given)
-        own = self._own if self._good is None and not given else None
+        own = self._own if self._good is None and given is None else None
         if own and implements(type(own), ExactSampling):
             genomes = own.sample(count, rng)  # whoever has fitted a model wants that one's draws
         else:

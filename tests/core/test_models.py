@@ -83,9 +83,9 @@ def assert_enumerates(model, solutions, variable, value_of, tmp_path):
 
 def assert_survives(model, tmp_path):
     model.save(tmp_path / "model.json")
-    drawn = model.sample(5, seed=3)
+    drawn = model.sample(5, seed=3, given={})  # by the law, which is what a file holds
     for copy in eda.load_model(tmp_path / "model.json"), pickle.loads(pickle.dumps(model)):
-        again = copy.sample(5, seed=3)
+        again = copy.sample(5, seed=3, given={})
         assert list(map(key, again)) == list(map(key, drawn))
         assert copy.log_prob(again) == pytest.approx(model.log_prob(drawn))
         assert copy.graph().edges == model.graph().edges and copy.is_refitted == model.is_refitted
