@@ -12,6 +12,8 @@ from tests.benchmarks.harness import table, timed
 from tests.benchmarks.spaces_jobs import all_jobs, coverage, job_shop, tunings
 
 SEEDS = range(7)
+# A short run ends in one basin or another, so that the median of a few seeds is a matter of luck.
+TUNING_SEEDS = range(31)
 # The annealer's first and last temperature, over the mean change of its first 50 moves.
 SCHEDULES = [(0.5, 0.02), (0.1, 0.01), (0.03, 0.003)]
 
@@ -108,12 +110,13 @@ def conditions():
 
     from edacore_lab import EdaSampler
 
+    seeds = TUNING_SEEDS
     for name, (space, objective) in tunings().items():
         found = {
-            "random search, 100": [study(space, objective, RandomSampler(s), 100) for s in SEEDS],
-            "TPE, 100": [study(space, objective, TPESampler(seed=s), 100) for s in SEEDS],
-            "`auto`, 60": [auto(space, objective, 60, [s]) for s in SEEDS],
-            "`EdaSampler`, 60": [study(space, objective, EdaSampler(seed=s), 60) for s in SEEDS],
+            "random search, 100": [study(space, objective, RandomSampler(s), 100) for s in seeds],
+            "TPE, 100": [study(space, objective, TPESampler(seed=s), 100) for s in seeds],
+            "`auto`, 60": [auto(space, objective, 60, [s]) for s in seeds],
+            "`EdaSampler`, 60": [study(space, objective, EdaSampler(seed=s), 60) for s in seeds],
         }
         yield {"job": name} | {key: f"{median(values):.4g}" for key, values in found.items()}
 

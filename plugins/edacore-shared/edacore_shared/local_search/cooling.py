@@ -10,8 +10,9 @@ from edacore_shared.local_search.new_chain import sweep_length
 
 # The share of uphill moves that is accepted at the start and at the end.
 _HOT, _COLD = 0.15, 0.008
-# Repeated items have so many ways to rise a little that they are still astir at the usual end.
-_COLD_WITH_REPEATS = 0.001
+# Repeated items need a wider range: at the usual end they are still astir, and a schedule that
+# spends less of its time hot can freeze on a plateau.
+_WITH_REPEATS = 0.5, 0.001
 # An anneal of fewer sweeps could not undo that much heat, and starts colder.
 _SWEEPS_FOR_HOT = 24
 # At the end about this many of the variables are astir.
@@ -60,8 +61,9 @@ class Cooling(State):
         length = max(1.0, context.budget.planned - self.began if self.is_last else self.length)
         progress = self._spent(context) / length
         repeats = context.space.family == "multiset-permutation"
-        cold = min(_COLD_WITH_REPEATS if repeats else _COLD, _LAST_ASTIR / context.space.width)
-        hot = max(cold, _HOT * min(1, length / sweep_length(context.space) / _SWEEPS_FOR_HOT))
+        hot, cold = _WITH_REPEATS if repeats else (_HOT, _COLD)
+        cold = min(cold, _LAST_ASTIR / context.space.width)
+        hot = max(cold, hot * min(1, length / sweep_length(context.space) / _SWEEPS_FOR_HOT))
         count = int(min(max(length / _STAGES, _LEAST_STAGE), _MOST_STAGE))
         factor = min(max(math.exp(min(_WEIGHT_TRAVEL / length, 1)), _SLOWEST), _FASTEST)
         rate = hot * (cold / hot) ** min(progress, 1)
