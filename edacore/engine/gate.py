@@ -69,11 +69,12 @@ class Gate:
                     clock.switch("evaluate")
                 if probing and run.ledger.calls >= run.ledger.next_probe:
                     yield from self._probe()
-                run.answer = yield from pay(np.ascontiguousarray(genomes))
+                answer = yield from pay(np.ascontiguousarray(genomes))
                 if probing and run.limits.reached and run.ledger.next_probe == FIRST_PROBE:
                     yield from self._confirm_goal()
                 clock.switch(phase)
-                genomes = steps.send(run.answer[0])
+                run.answer = answer  # only now, as other tasks go on while this one waits
+                genomes = steps.send(answer[0])
         except StopIteration:
             return
         except Halt as halt:
