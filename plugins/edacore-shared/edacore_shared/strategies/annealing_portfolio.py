@@ -122,7 +122,6 @@ class AnnealingPortfolio(Strategy):
         try:
             genomes = next(steps)
             while True:
-                costs = yield genomes
                 if context.evaluations >= due and not _is_spared(context):
                     due = math.inf
                     if (length := (yield from _try_annealing(state, context))) is not None:
@@ -130,7 +129,7 @@ class AnnealingPortfolio(Strategy):
                     if length == math.inf:  # a generation that is cut short may leave a bad state
                         state.partner = self.partner.start(context)
                         return
-                genomes = steps.send(costs)
+                genomes = steps.send((yield genomes))
         except StopIteration:
             state.generations += 1
         finally:
