@@ -10,6 +10,8 @@ from edacore.errors import CheckpointError
 
 T = TypeVar("T")
 
+_SCALARS = frozenset([bool, int, float, str, type(None)])
+
 
 class State:
     """Base of the dataclasses that a checkpoint can hold.
@@ -100,13 +102,17 @@ def require_savable(value: Any) -> None:
 
 def bytes_of(value: Any) -> int:
     """The memory that the arrays within a state keep alive."""
-    if isinstance(value, np.ndarray):
-        return int(getattr(value.base, "nbytes", value.nbytes))
-    if hasattr(value, "__dataclass_fields__"):
-        value = [getattr(value, name) for name in value.__dataclass_fields__]
-    elif isinstance(value, dict):
-        value = list(value.values())
-    return sum(map(bytes_of, value)) if isinstance(value, list | tuple) else 0
+    total, pending = 0, [value]
+    for each in pending:
+        if (kind := type(each)) is np.ndarray:
+            total += getattr(each.base, "nbytes", each.nbytes)
+        elif kind in _SCALARS:
+            continue
+        elif names := getattr(kind, "__dataclass_fields__", None):
+            pending += [getattr(each, name) for name in names]
+        elif isinstance(each, list | tuple | dict):
+            pending += each.values() if isinstance(each, dict) else each
+    return total
 
 
 def _generator(state: Any) -> np.random.Generator:

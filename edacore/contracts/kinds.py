@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeAlias
+from typing import Any, ClassVar, Generic, Literal, TypeAlias
 
 from typing_extensions import TypeVar
 
@@ -22,9 +22,6 @@ from edacore.population import Population
 from edacore.problem.base import Problem
 from edacore.problem.graph import Graph
 from edacore.spaces.base import Space
-
-if TYPE_CHECKING:
-    from edacore.result.model import FittedModel
 
 # Turns a child run's genomes into its parent's.
 Lift: TypeAlias = Callable[[Genomes], Genomes]
@@ -122,14 +119,13 @@ class Model(Component, Generic[D]):
 
     def fit(
         self, data: Any, space: Space | None = None, *, seed: int | None = None, **parts: Any
-    ) -> FittedModel:
-        """Learn from rows of solutions, outside any run. `parts` may give a metric or restriction.
+    ) -> Any:
+        """The `FittedModel` of rows of solutions. `parts` may give a metric or restriction.
 
         Without `space`, integers are taken as categories, and floats as reals. A data frame's
         columns name the variables.
         """
-        fitted: FittedModel = resolve_name(_OUTSIDE_A_RUN).fit(self, data, space, seed, parts)
-        return fitted
+        return resolve_name(_OUTSIDE_A_RUN).fit(self, data, space, seed, parts)
 
 
 class Restriction(Component):

@@ -234,6 +234,7 @@ class Engine:
     def close(self) -> None:
         """Free the checkpoint of a run that has ended."""
         self.recorder.close()
+        self._script.detach()
 
     def result(self) -> Result:
         """The result so far. Raises `ObjectiveError` if no evaluation has worked."""

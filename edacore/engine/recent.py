@@ -11,7 +11,7 @@ from edacore.state import State
 
 _MOST_ROWS = 8192
 _MOST_BYTES = 2**22
-_FIRST_ROWS = 256
+_FIRST_ROWS, _GROWTH = 256, 4
 
 
 @dataclass(slots=True)
@@ -45,7 +45,7 @@ class Recent(State):
                 np.concatenate([self.outputs.values[:first], outputs.values])[:half].copy(),
             )
         if len(self.genomes) < self.capacity and len(self.genomes) < self.total:
-            self._grow(min(self.capacity, max(_FIRST_ROWS, 4 * self.total)))
+            self._grow(min(self.capacity, max(_FIRST_ROWS, _GROWTH * self.total)))
         start = first % self.capacity
         if start + count <= self.capacity:
             self.genomes[start : start + count] = genomes

@@ -71,6 +71,10 @@ class Script:
                     yield from serve(self._at_random(int(run.limits.remaining)))
             raise
 
+    def detach(self) -> None:
+        """Let go of the engine, so that a finished run's arrays are freed at once."""
+        self.gate.at_once, self._after_generation = None, lambda: None
+
     def proposals(self, count: int) -> Task[None]:
         """A task in which the proposer makes work for `count` idle workers."""
         proposer = self.context.algorithm.proposer

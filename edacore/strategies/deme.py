@@ -97,9 +97,9 @@ class Deme(DemeState):
         context.phase("learn")
         # In an incremental model's own samples, inactive entries are neutral as they are.
         if not self.incremental:
-            selected = replace(
-                selected, genomes=context.space.imputed(selected.genomes, context.rng)
-            )
+            imputed = context.space.imputed(selected.genomes, context.rng)
+            if imputed is not selected.genomes:
+                selected = replace(selected, genomes=imputed)
         for restriction in parts.restriction:
             restriction.review(selected, context)
         learned = parts.model.learn(selected, self.distribution, context)

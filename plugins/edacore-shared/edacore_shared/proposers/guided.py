@@ -118,7 +118,7 @@ class _Round:
             state.region, state.restarts = TrustRegion.new(self.features), state.restarts + 1
             centre = self.rng.uniform(0.1, 0.9, len(self.features.ordered))
             chosen = self.novel(_design(self.features, centre, self.rng))
-        elif len(state.region.centre) and self.evidence.count > 2 and not self.evidence.flat:
+        elif len(state.region.centre) and self.evidence.size > 2 and not self.evidence.flat:
             chosen = self._pick(self._fit(), count)
         if (missing := count - len(chosen)) > 0:
             space = self.context.space
@@ -147,17 +147,17 @@ class _Round:
     def _observe(self) -> None:
         """Show the region the new results, and thin out a long history."""
         state, evidence, total = self.state, self.evidence, self.context.history.total
-        results = evidence.take(slice(max(0, evidence.count - (total - state.seen)), None))
+        results = evidence.take(slice(max(0, evidence.size - (total - state.seen)), None))
         state.seen, region = total, state.region
-        state.unmodelled += results.count
-        if results.count and state.restarts and len(region.centre) and self.context.workers > 1:
+        state.unmodelled += results.size
+        if results.size and state.restarts and len(region.centre) and self.context.workers > 1:
             # A late result from an earlier region must not draw this one back there.
             near = squares(region.frame(self.features).points(results.genomes)) < _OWN_RADII**2
             results = results.take(near | (len(region.shape) == 0))
-        if results.count:
-            region.observe(results, self.features, max(self.context.workers, results.count))
-        if evidence.count > 2 * _HEEDED:
-            latest = np.arange(evidence.count - _HEEDED, evidence.count)
+        if results.size:
+            region.observe(results, self.features, max(self.context.workers, results.size))
+        if evidence.size > 2 * _HEEDED:
+            latest = np.arange(evidence.size - _HEEDED, evidence.size)
             self.evidence = evidence.take(np.union1d(evidence.order()[:_HEEDED], latest))
 
     def _converged(self) -> bool:
@@ -244,8 +244,8 @@ def _design(features: Features, centre: Array, rng: np.random.Generator) -> Geno
 
 def _scattered(evidence: Evidence, count: int, rng: np.random.Generator) -> Evidence:
     """The best row, and a sample that favours the worse ones, which do not crowd around it."""
-    if evidence.count <= count:
+    if evidence.size <= count:
         return evidence
-    order, chances = evidence.order(), np.arange(1, evidence.count)
+    order, chances = evidence.order(), np.arange(1, evidence.size)
     others = rng.choice(order[1:], count - 1, replace=False, p=chances / chances.sum())
     return evidence.take(np.append(order[0], others))

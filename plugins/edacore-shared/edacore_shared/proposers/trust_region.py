@@ -70,14 +70,14 @@ class TrustRegion(State):
 
     def observe(self, results: Evidence, features: Features, at_once: int) -> None:
         """Move to the best of `results` if it is better. `at_once` evaluations run together."""
-        self.age += results.count
-        self.stalled += results.count
+        self.age += results.size
+        self.stalled += results.size
         best = results.order()[0]
         violation, value = float(results.violations[best]), float(results.objectives[best, 0])
         improved = violation < math.inf and (violation, value) < (self.violation, self.value)
         if self.tunings and (width := len(self.shape)):
             # Results that were chosen together say little more than one of them does.
-            weight = min(results.count, at_once) / math.sqrt(at_once)
+            weight = min(results.size, at_once) / math.sqrt(at_once)
             change = abs(value - self.value) if violation == self.violation == 0 else math.inf
             if change <= _WITHIN_NOISE * self.noise:
                 self.radius *= _GROW ** min(weight, 1 / math.sqrt(at_once))

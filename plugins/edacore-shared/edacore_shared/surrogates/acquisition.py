@@ -43,7 +43,7 @@ class Hypervolume:
         """What each row would add. If that is nothing, by how much it falls short, negated."""
         lengths, power = self._lengths(vectors), vectors.shape[1]
         added = (np.maximum(lengths, self._reach) ** power - self._reach**power).mean(axis=1)
-        return np.where(added > 0, added, (lengths - self._reach).max(axis=1))
+        return np.asarray(np.where(added > 0, added, (lengths - self._reach).max(axis=1)))
 
     def add(self, vector: Array) -> None:
         self._reach = np.maximum(self._reach, self._lengths(vector[None])[0])

@@ -43,7 +43,7 @@ class Evidence(NamedTuple):
         )
 
     @property
-    def count(self) -> int:
+    def size(self) -> int:
         return len(self.genomes)
 
     @property
@@ -56,7 +56,7 @@ class Evidence(NamedTuple):
         """Whether most rows tie for best, as under a flat penalty, which no model can leave."""
         best = self.order()[0]
         ties = (self.objectives == self.objectives[best]).all(axis=1)
-        return 2 * np.count_nonzero(ties & (self.violations == self.violations[best])) > self.count
+        return bool(2 * (ties & (self.violations == self.violations[best])).sum() > self.size)
 
     def order(self) -> Array:
         """The rows from best to worst: by violation, and then by the first objective."""

@@ -184,7 +184,7 @@ def _counts(size: int, items: Array) -> Array:
 
 
 def _one_hot(alphabet: Array, codes: Array) -> Array:
-    return _counts(alphabet.sum(), codes + alphabet.cumsum() - alphabet) * 0.5**0.5
+    return _counts(alphabet.sum(), codes + alphabet.cumsum() - alphabet) * float(0.5**0.5)
 
 
 def _ordering(size: int, orders: Array) -> Array:
