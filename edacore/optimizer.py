@@ -151,6 +151,8 @@ class Optimizer:
             return np.arange(len(asked)), asked  # the usual case
         try:
             genomes, refusal = space.encode(solutions), None
+            if np.array_equal(genomes, asked):  # the usual case where solutions are objects
+                return np.arange(len(asked)), asked
             told = [space.plain(x) for x in space.decode(genomes)]
             # Through decode and encode, as told solutions come: on a log scale that rounds.
             originals = space.decode(space.encode(originals))
