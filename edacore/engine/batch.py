@@ -63,10 +63,11 @@ class Batch:
         if len(self.unsettled) == 1:
             return self.unsettled[0]
         rows, genomes, outputs = zip(*self.unsettled, strict=True)
-        order = (joined := np.concatenate(rows)).argsort()
-        return Evaluated(
-            joined[order], np.concatenate(genomes)[order], Outputs.joined(outputs).take(order)
-        )
+        joined = Evaluated(np.concatenate(rows), np.concatenate(genomes), Outputs.joined(outputs))
+        if (np.diff(joined.rows) > 0).all():  # sorting would copy a large batch again
+            return joined
+        order = joined.rows.argsort()
+        return Evaluated(joined.rows[order], joined.genomes[order], joined.outputs.take(order))
 
     def note_settled(self, rows: Array, costs: Costs, outputs: Outputs) -> None:
         self._settled.append((rows, costs, outputs))

@@ -41,7 +41,7 @@ class Recent(State):
         if first <= self.capacity < self.total:
             half = self.capacity // 2
             self.earliest = (
-                np.concatenate([self.genomes[:first], genomes])[:half].copy(),
+                np.concatenate([self.genomes[:first], genomes[:half]])[:half].copy(),
                 np.concatenate([self.outputs.values[:first], outputs.values])[:half].copy(),
             )
         if len(self.genomes) < self.capacity and len(self.genomes) < self.total:
